@@ -1,0 +1,12 @@
+ACLOCAL_AMFLAGS = -I config/autotools -I config
+
+SUBDIRS = opal/mca/common/nbx ompi/mca/osc/nbx contrib test
+
+EXTRA_DIST = .clang-format .clang-tidy LICENSE autogen.sh config/fallback docs ompi/mca/osc/nbx/configure.m4
+
+# Here rather than in contrib/, so that it is the last thing that "make install" prints.
+install-data-hook:
+	@$(SHELL) $(srcdir)/config/install-advice '$(nbx_componentdir)' '$(NBX_OMPI_COMPONENTDIR)' \
+	    '$(bindir)/nbx-env' '$(NBX_HIDING_FILE)'
+
+EXTRA_DIST += config/install-advice

@@ -1,0 +1,65 @@
+dnl Finds UCX, hwloc, PMIx and the tools that only the tests need.
+
+dnl NBX_SYSTEM_INCLUDES(VARIABLE, FLAGS): substitutes FLAGS with -isystem for -I, so that our warnings
+dnl stay out of other projects' headers. /usr/include is dropped: naming it breaks libstdc++'s include_next.
+AC_DEFUN([NBX_SYSTEM_INCLUDES], [
+    $1=
+    for nbx_flag in $2; do
+        AS_CASE([$nbx_flag],
+                [-I/usr/include], [],
+                [-I*], [$1="$$1 -isystem ${nbx_flag@%:@-I}"],
+                [$1="$$1 $nbx_flag"])
+    done
+    AC_SUBST([$1])
+])
+
+dnl NBX_FIND_UCX: sets UCX_CPPFLAGS and UCX_LIBS.
+AC_DEFUN([NBX_FIND_UCX], [
+    AC_ARG_WITH([ucx],
+        [AS_HELP_STRING([--with-ucx=DIR], [the UCX installed in DIR (default: the one pkg-config finds)])])
+    AS_CASE([$with_ucx],
+        [''|yes], [ucx_module=ucx],
+        [ucx_module=`ls "$with_ucx"/lib*/pkgconfig/ucx.pc "$with_ucx"/lib/*/pkgconfig/ucx.pc 2>/dev/null | sed 1q`])
+    AS_IF([test -z "$ucx_module" || ! $PKG_CONFIG --exists "$ucx_module"],
+          [AC_MSG_ERROR([UCX was not found${with_ucx:+ in $with_ucx}: install libucx-dev, or use --with-ucx=DIR])])
+
+    ucx_libdir=`$PKG_CONFIG --variable=libdir "$ucx_module"`
+    NBX_SYSTEM_INCLUDES([UCX_CPPFLAGS], [-I`$PKG_CONFIG --variable=includedir "$ucx_module"`])
+    AC_SUBST([UCX_LIBS], ["-L$ucx_libdir -lucp -luct -lucs -lucm"])
+    AS_CASE([$ucx_libdir], [/usr/lib*|/lib*], [], [UCX_LIBS="-Wl,-rpath,$ucx_libdir $UCX_LIBS"])
+    NBX_CHECK_UCX_VERSION([$UCX_CPPFLAGS], [],
+        [AC_MSG_ERROR([the UCX in $ucx_libdir is older than 1.13: name a newer one with --with-ucx=DIR])])
+])
+
+dnl _NBX_PREFER_OMPI_PACKAGES: an Open MPI that brings its own hwloc or PMIx must be matched with those.
+AC_DEFUN([_NBX_PREFER_OMPI_PACKAGES], [
+    export PKG_CONFIG_PATH="${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$ompi_libdir/pkgconfig"
+])
+
+dnl NBX_FIND_HWLOC: sets HWLOC_CPPFLAGS and HWLOC_LIBS.
+AC_DEFUN([NBX_FIND_HWLOC], [
+    AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
+    PKG_CHECK_MODULES([HWLOC], [hwloc >= 2], [],
+        [AC_MSG_ERROR([hwloc 2 was not found: install libhwloc-dev, or set PKG_CONFIG_PATH])])
+    NBX_SYSTEM_INCLUDES([HWLOC_CPPFLAGS], [$HWLOC_CFLAGS])
+])
+
+dnl NBX_FIND_PMIX: sets PMIX_CFLAGS and PMIX_LIBS, and NBX_PMIX_COMPONENTDIR for nbx-env.
+AC_DEFUN([NBX_FIND_PMIX], [
+    AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
+    PKG_CHECK_MODULES([PMIX], [pmix], [],
+        [AC_MSG_ERROR([PMIx was not found: install libpmix-dev, or set PKG_CONFIG_PATH])])
+    pmix_prefix=`$PKG_CONFIG --variable=prefix pmix`
+    AC_SUBST([NBX_PMIX_COMPONENTDIR], [`$PKG_CONFIG --variable=libdir pmix`/pmix])
+])
+
+dnl NBX_FIND_TEST_TOOLS: sets GTEST_CFLAGS, GTEST_LIBS, CAF and CAFRUN. nbx itself builds without them.
+AC_DEFUN([NBX_FIND_TEST_TOOLS], [
+    PKG_CHECK_MODULES([GTEST], [gtest], [nbx_have_gtest=yes],
+        [AC_MSG_WARN([GoogleTest was not found, so "make check" will not work: install libgtest-dev])])
+    AM_CONDITIONAL([HAVE_GTEST], [test "$nbx_have_gtest" = yes])
+
+    dnl An OpenCoarrays from elsewhere would be linked to another MPI.
+    AC_PATH_PROGS([CAF], [caf.openmpi caf], [], [$ompi_bindir])
+    AC_PATH_PROGS([CAFRUN], [cafrun.openmpi cafrun], [], [$ompi_bindir])
+])

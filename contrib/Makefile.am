@@ -1,0 +1,17 @@
+# One nbx-env points into the build tree, and the other at the installation.
+noinst_SCRIPTS = nbx-env
+bin_SCRIPTS = installed/nbx-env
+CLEANFILES = $(noinst_SCRIPTS) $(bin_SCRIPTS)
+
+built_components = $(abs_top_builddir)/ompi/mca/osc/nbx/.libs
+write_nbx_env = $(MKDIR_P) $(@D) && \
+    sed -e "s|[@]components@|$$components|" -e 's|[@]pmix_components@|$(NBX_PMIX_COMPONENTDIR)|' \
+        $(srcdir)/nbx-env.in >$@ && chmod +x $@
+
+nbx-env: nbx-env.in Makefile
+	$(AM_V_GEN)components='$(built_components)'; $(write_nbx_env)
+
+installed/nbx-env: nbx-env.in Makefile
+	$(AM_V_GEN)components='$(nbx_componentdir)'; $(write_nbx_env)
+
+EXTRA_DIST = nbx-env.in

@@ -1,0 +1,6 @@
+if HAVE_GTEST
+SUBDIRS = unit mpi
+else
+check-local:
+	@echo "The tests need GoogleTest: install libgtest-dev and run configure again." >&2; exit 1
+endif
