@@ -26,9 +26,8 @@ NBX_FIND_TEST_TOOLS
 NBX_CHOOSE_DIRECTORIES
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
-NBX_WARNINGS="-Wall -Wextra"
-AS_IF([test "$enable_werror" = yes], [NBX_WARNINGS="$NBX_WARNINGS -Werror"])
-AC_SUBST([NBX_WARNINGS])
+AS_IF([test "$enable_werror" = yes], [CFLAGS="$CFLAGS -Werror" CXXFLAGS="$CXXFLAGS -Werror"])
+AC_SUBST([NBX_WARNINGS], ["-Wall -Wextra"])
 
 dnl Only C sees Open MPI's internal headers, so the compiler keeps them inside the glue.
 NBX_SUBSTITUTE([$NBX_WARNINGS $OMPI_INTERNAL_CPPFLAGS], [$NBX_WARNINGS])
