@@ -1,0 +1,50 @@
+# shellcheck shell=bash disable=SC2154 # root and jobs come from common.sh
+# Builds the checkout for the Open MPI on PATH, and prepares the environment for running on it.
+
+open_mpi_version() {
+    ompi_info --version 2>/dev/null | sed -n 's/^Open MPI v//p' | grep . ||
+        die "there is no Open MPI on PATH: install openmpi-bin and libopenmpi-dev"
+}
+
+# Done here rather than by make, whose rules insist on the Automake version that last ran.
+generate_configure() {
+    local stamp=$root/config/autotools/stamp
+    if [[ -e $stamp && -e $root/configure ]]; then
+        find "$root"/{Makefile.am,configure.ac,config,contrib,ompi,opal,test} -newer "$stamp" \
+            \( -name '*.a[cm]' -o -name '*.m4' -o -name Makefile.sources \) | grep -q . || return 0
+    fi
+    logged "$build/autogen.log" "$root/autogen.sh"
+    touch "$stamp"
+}
+
+# configure_build NAME [OPTION...]: sets $build to a configured directory for this NAME and this Open MPI.
+configure_build() {
+    local name=$1 version
+    shift
+    [[ ! -e $root/config.status ]] ||
+        die "the checkout itself is configured, which rules out other builds: run 'make distclean' first"
+    version=$(open_mpi_version) || exit
+    build=$(realpath -m "${NBX_BUILD_DIR:-$root/build}/$name-openmpi-$version")
+    mkdir -p "$build"
+    generate_configure
+
+    # Two installations can have one version number, so the path is part of what was configured.
+    local wanted
+    wanted="$(command -v ompi_info) $*"
+    [[ -f $build/Makefile && $(cat "$build/configured-for" 2>/dev/null) == "$wanted" ]] && return
+    say "Configuring for Open MPI $version in $build"
+    [[ ! -f $build/Makefile ]] || logged "$build/make.log" make -C "$build" clean
+    logged "$build/configure.log" env -C "$build" "$root/configure" --prefix="$build/prefix" "$@"
+    echo "$wanted" >"$build/configured-for"
+}
+
+build_nbx() {
+    say "Building nbx"
+    logged "$build/make.log" make -C "$build" -j"$jobs"
+}
+
+# Our jobs stay on this machine, where root is as good a user as any.
+prepare_local_jobs() {
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    export OMPI_MCA_btl_tcp_if_include=${OMPI_MCA_btl_tcp_if_include:-lo} UCX_NET_DEVICES=${UCX_NET_DEVICES:-lo}
+}
