@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Adds up the "N passed, N failed" lines that every test runner ends with.
+
+passed=0 failed=0
+
+# tally CMD...: runs a test runner, and adds the counts on its last line to ours.
+tally() { tally_lines '$' "$@"; }
+
+# tally_all CMD...: the same for a command that starts several runners.
+tally_all() { tally_lines '1,$' "$@"; }
+
+# A runner that fails without saying so, or that counts nothing, is one failure.
+tally_lines() {
+    local lines=$1 log status=0 good bad
+    shift
+    log=$(mktemp)
+    "$@" 2>&1 | tee "$log" || status=$?
+    read -r good bad < <(sed -n "${lines}p" "$log" |
+        awk '/^[0-9]+ passed, [0-9]+ failed/ { good += $1; bad += $3 } END { print good + 0, bad + 0 }')
+    rm "$log"
+    if ((bad == 0 && (status != 0 || good == 0))); then
+        echo "FAIL $* (exit status $status, $good tests counted)"
+        bad=1
+    fi
+    passed=$((passed + good)) failed=$((failed + bad))
+}
+
+# tally_one NAME CMD...: a command that is one test, judged by its exit status.
+tally_one() {
+    local name=$1 output
+    shift
+    if output=$("$@" 2>&1); then
+        echo "pass $name"
+        passed=$((passed + 1))
+    else
+        printf '%s\nFAIL %s\n' "$output" "$name"
+        failed=$((failed + 1))
+    fi
+}
+
+finish_tally() {
+    echo "$passed passed, $failed failed"
+    exit $((failed > 0 || passed == 0))
+}
