@@ -31,11 +31,11 @@ AC_SUBST([NBX_WARNINGS], ["-Wall -Wextra"])
 
 dnl Only C sees Open MPI's internal headers, so the compiler keeps them inside the glue.
 NBX_SUBSTITUTE([$NBX_WARNINGS $OMPI_INTERNAL_CPPFLAGS], [$NBX_WARNINGS])
-nbx_cppflags="$MPI_CPPFLAGS $UCX_CPPFLAGS $HWLOC_CPPFLAGS"
-AC_SUBST([common_nbx_CPPFLAGS], [$nbx_cppflags])
+dnl common/nbx gets no mpi.h: in Open MPI's tree it is built before that header is complete.
+AC_SUBST([common_nbx_CPPFLAGS], ["$UCX_CPPFLAGS $HWLOC_CPPFLAGS"])
 AC_SUBST([common_nbx_LDFLAGS], ["-Wl,-z,defs"])
 AC_SUBST([common_nbx_LIBS], ["$UCX_LIBS $OPAL_LIBS $HWLOC_LIBS $PMIX_LIBS"])
-AC_SUBST([osc_nbx_CPPFLAGS], [$nbx_cppflags])
+AC_SUBST([osc_nbx_CPPFLAGS], ["$MPI_CPPFLAGS $common_nbx_CPPFLAGS"])
 AC_SUBST([osc_nbx_LDFLAGS], ["-Wl,-z,defs"])
 AC_SUBST([osc_nbx_LIBS], ["$MPI_LIBS $common_nbx_LIBS"])
 

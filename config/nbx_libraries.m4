@@ -44,13 +44,15 @@ AC_DEFUN([NBX_FIND_HWLOC], [
     NBX_SYSTEM_INCLUDES([HWLOC_CPPFLAGS], [$HWLOC_CFLAGS])
 ])
 
-dnl NBX_FIND_PMIX: sets PMIX_CFLAGS and PMIX_LIBS, and on Open MPI 5 NBX_PMIX_COMPONENTDIR for nbx-env.
+dnl NBX_FIND_PMIX: sets PMIX_CFLAGS, PMIX_LIBS and NBX_PMIX_COMPONENTDIR. They stay empty for
+dnl Open MPI 4.1, which hides PMIx behind an interface of its own.
 AC_DEFUN([NBX_FIND_PMIX], [
     AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
-    PKG_CHECK_MODULES([PMIX], [pmix], [],
-        [AC_MSG_ERROR([PMIx was not found: install libpmix-dev, or set PKG_CONFIG_PATH])])
-    pmix_prefix=`$PKG_CONFIG --variable=prefix pmix`
-    AS_CASE([$OMPI_VERSION], [4.*], [], [NBX_PMIX_COMPONENTDIR=`$PKG_CONFIG --variable=libdir pmix`/pmix])
+    AS_CASE([$OMPI_VERSION], [4.*], [], [
+        PKG_CHECK_MODULES([PMIX], [pmix], [],
+            [AC_MSG_ERROR([PMIx was not found: install libpmix-dev, or set PKG_CONFIG_PATH])])
+        pmix_prefix=`$PKG_CONFIG --variable=prefix pmix`
+        NBX_PMIX_COMPONENTDIR=`$PKG_CONFIG --variable=libdir pmix`/pmix])
     AC_SUBST([NBX_PMIX_COMPONENTDIR])
 ])
 
