@@ -1,0 +1,83 @@
+# Black-box tests that run under mpirun. `make check` is the quick tier, and `make check-slow` the long one.
+
+AUTOMAKE_OPTIONS = -Wno-gnu
+
+AM_CPPFLAGS = -I$(srcdir) @MPI_CPPFLAGS@ @UCX_CPPFLAGS@
+AM_CXXFLAGS = $(NBX_CXXFLAGS) @GTEST_CFLAGS@ -fvisibility=default -pthread
+# Fully optimised, these sources would take longer to compile than to run.
+CXXFLAGS = @CXXFLAGS@ -Og -g1
+LDADD = libharness.a @GTEST_LIBS@ @MPI_LIBS@
+
+check_LIBRARIES = libharness.a
+check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test
+EXTRA_PROGRAMS = load_test
+
+libharness_a_SOURCES = \
+    harness/bytes.cpp harness/bytes.hpp \
+    harness/cell.hpp \
+    harness/datatypes.cpp harness/datatypes.hpp \
+    harness/epoch.cpp harness/epoch.hpp \
+    harness/fixture.hpp \
+    harness/handles.cpp harness/handles.hpp \
+    harness/main.cpp \
+    harness/model.cpp harness/model.hpp \
+    harness/pages.hpp \
+    harness/report.cpp harness/report.hpp \
+    harness/transfer.cpp harness/transfer.hpp \
+    harness/window.cpp harness/window.hpp
+
+suite_test_SOURCES = \
+    suite/active_target.cpp \
+    suite/atomicity.cpp \
+    suite/derived_types.cpp \
+    suite/dynamic.cpp \
+    suite/element_types.cpp suite/element_types.hpp \
+    suite/hints.cpp \
+    suite/passive_target.cpp \
+    suite/reductions.cpp \
+    suite/refusal.cpp suite/refusal.hpp \
+    suite/shared_query.cpp \
+    suite/transfers.cpp \
+    suite/windows.cpp \
+    suite/wrong_arguments.cpp \
+    suite/wrong_synchronisation.cpp
+
+threads_test_SOURCES = threads/threads.cpp
+
+lifecycle_test_SOURCES = lifecycle/lifecycle.cpp
+
+fast_path_test_SOURCES = \
+    fast_path/calls.cpp \
+    fast_path/spies.cpp fast_path/spies.hpp \
+    fast_path/stepper.cpp fast_path/stepper.hpp \
+    fast_path/stopped_target.cpp
+fast_path_test_LDFLAGS = -export-dynamic
+fast_path_test_LDADD = $(LDADD) -ldl
+
+random_test_SOURCES = \
+    random/actor.cpp random/actor.hpp \
+    random/dice.hpp \
+    random/layouts.cpp random/layouts.hpp \
+    random/programs.cpp
+
+load_test_SOURCES = \
+    load/contention.cpp \
+    load/process_memory.cpp load/process_memory.hpp \
+    load/segments.cpp \
+    load/volume.cpp
+
+# Without OpenCoarrays there is no program, and the runner says so.
+coarray_test: coarray/halo.f90
+	$(AM_V_GEN)test -z '@CAF@' || '@CAF@' -O1 $(srcdir)/coarray/halo.f90 -o $@
+
+run_tier = MPIRUN='@MPIRUN@' NBX_ENV='$(abs_top_builddir)/contrib/nbx-env' $(srcdir)/run
+
+check-local: $(check_PROGRAMS) coarray_test
+	@$(run_tier) quick
+
+.PHONY: check-slow
+check-slow: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+	@$(run_tier) slow
+
+EXTRA_DIST = coarray/halo.f90 launch.sh leftovers run
+CLEANFILES = coarray_test $(EXTRA_PROGRAMS)

@@ -1,0 +1,146 @@
+// Tests that start and end MPI themselves. Each needs a job of its own: select one with --gtest_filter.
+#include "harness/epoch.hpp"
+#include "harness/report.hpp"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+
+namespace nbx::test {
+namespace {
+
+constexpr const char *spawned_flag = "--spawned";
+
+// Puts 8 + rank into the right neighbour, then adds 3.
+void expect_ring_works(const Window &window)
+{
+    const int target = window.right();
+    const int mine = 8 + window.rank();
+    const int three = 3;
+    {
+        const Epoch epoch{window, Sync::fence};
+        MPI_Put(&mine, 1, MPI_INT, target, window.at(target), 1, MPI_INT, window.get());
+    }
+    window.barrier();
+    {
+        const Epoch epoch{window, Sync::exclusive_lock};
+        MPI_Accumulate(&three, 1, MPI_INT, target, window.at(target), 1, MPI_INT, MPI_SUM, window.get());
+    }
+    EXPECT_EQ(window.load<int>(), Ints{11 + window.left()});
+}
+
+void expect_windows_work(MPI_Comm comm, std::span<const Flavour> flavours = every_flavour)
+{
+    for (const Flavour flavour : flavours) {
+        SCOPED_TRACE(flavour);
+        expect_ring_works(Window{flavour, sizeof(int), {.comm = comm}});
+    }
+}
+
+TEST(Lifecycle, OneProcess)
+{
+    MPI_Init(nullptr, nullptr);
+    EXPECT_EQ(size_of(MPI_COMM_WORLD), 1);
+    expect_windows_work(MPI_COMM_WORLD);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+TEST(Lifecycle, WindowsLeftUnfreed)
+{
+    MPI_Init(nullptr, nullptr);
+    static std::array<const Window *, every_flavour.size()> never_freed;
+    for (std::size_t i = 0; i < never_freed.size(); ++i) {
+        never_freed.at(i) = new Window{every_flavour.at(i), sizeof(int)};
+        expect_ring_works(*never_freed.at(i));
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// The ranks that made no window never start UCX, and finalisation must not wait for them to stop it.
+TEST(Lifecycle, WindowsOnSomeRanksOnly)
+{
+    MPI_Init(nullptr, nullptr);
+    {
+        const int parity = rank_in(MPI_COMM_WORLD) % 2;
+        const Comm half = Comm::split(MPI_COMM_WORLD, parity, 0);
+        if (parity == 0) {
+            expect_windows_work(half.get());
+        }
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+MPI_Comm spawn_two_children()
+{
+    std::string filter = "--gtest_filter=Lifecycle.Spawn";
+    std::string flag = spawned_flag;
+    std::array<char *, 3> arguments{filter.data(), flag.data(), nullptr};
+    MPI_Comm children = MPI_COMM_NULL;
+    MPI_Comm_spawn(std::filesystem::read_symlink("/proc/self/exe").c_str(), arguments.data(), 2,
+                   MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+    return children;
+}
+
+// Parents and children have the same ranks in their own worlds, and each side already has a window there.
+TEST(Lifecycle, Spawn)
+{
+    MPI_Init(nullptr, nullptr);
+    MPI_Comm other_job = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other_job);
+    const bool is_child = other_job != MPI_COMM_NULL;
+    {
+        const Window own{Flavour::create, sizeof(int)};
+        expect_ring_works(own);
+        if (!is_child) {
+            other_job = spawn_two_children();
+        }
+        MPI_Comm both = MPI_COMM_NULL;
+        MPI_Intercomm_merge(other_job, is_child ? 1 : 0, &both);
+        expect_windows_work(both, std::array{Flavour::allocate, Flavour::create, Flavour::dynamic});
+        MPI_Comm_free(&both);
+        expect_ring_works(own);
+    }
+    MPI_Comm_disconnect(&other_job);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+void expect_windows_work_in_sessions([[maybe_unused]] int sessions)
+{
+#ifdef MPI_SESSION_NULL
+    for (int i = 0; i < sessions; ++i) {
+        MPI_Session session = MPI_SESSION_NULL;
+        MPI_Group everyone = MPI_GROUP_NULL;
+        MPI_Comm comm = MPI_COMM_NULL;
+        const std::string tag = "nbx.test." + std::to_string(i);
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+        MPI_Group_from_session_pset(session, "mpi://WORLD", &everyone);
+        MPI_Comm_create_from_group(everyone, tag.c_str(), MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        expect_windows_work(comm);
+        MPI_Comm_free(&comm);
+        MPI_Group_free(&everyone);
+        EXPECT_EQ(MPI_Session_finalize(&session), MPI_SUCCESS);
+    }
+#else
+    GTEST_SKIP() << "this Open MPI has no Sessions";
+#endif
+}
+
+TEST(Lifecycle, Session)
+{
+    expect_windows_work_in_sessions(1);
+}
+
+TEST(Lifecycle, SecondSession)
+{
+    expect_windows_work_in_sessions(2);
+}
+
+} // namespace
+} // namespace nbx::test
+
+int main(int argc, char **argv)
+{
+    testing::InitGoogleTest(&argc, argv);
+    return nbx::test::run_tests(argc > 1 && std::string{argv[1]} == nbx::test::spawned_flag);
+}
