@@ -25,8 +25,10 @@ AC_DEFUN([NBX_FIND_UCX], [
 
     ucx_libdir=`$PKG_CONFIG --variable=libdir "$ucx_module"`
     NBX_SYSTEM_INCLUDES([UCX_CPPFLAGS], [-I`$PKG_CONFIG --variable=includedir "$ucx_module"`])
-    AC_SUBST([UCX_LIBS], ["-L$ucx_libdir -lucp -luct -lucs -lucm"])
-    AS_CASE([$ucx_libdir], [/usr/lib*|/lib*], [], [UCX_LIBS="-Wl,-rpath,$ucx_libdir $UCX_LIBS"])
+    dnl pkg-config leaves out a system directory, whose other libraries would hide the chosen Open MPI's.
+    AS_CASE([`$PKG_CONFIG --libs-only-L "$ucx_module"`],
+            [*-L*], [ucx_ldflags="-L$ucx_libdir -Wl,-rpath,$ucx_libdir"])
+    AC_SUBST([UCX_LIBS], ["$ucx_ldflags -lucp -luct -lucs -lucm"])
     NBX_CHECK_UCX_VERSION([$UCX_CPPFLAGS], [],
         [AC_MSG_ERROR([the UCX in $ucx_libdir is older than 1.13: name a newer one with --with-ucx=DIR])])
 ])
