@@ -35,6 +35,7 @@ as_root() {
     elif command -v sudo >/dev/null; then
         sudo "$@"
     else
-        die "this needs root, and there is no sudo: $*"
+        echo "$(basename "$0"): this needs root, and sudo is not installed" >&2
+        return 1
     fi
 }
