@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/handles.hpp"
+#include "opal/mca/common/nbx/mailbox.hpp"
+#include "opal/mca/common/nbx/peer.hpp"
+
+#include <list>
+
+namespace nbx {
+
+class Worker;
+
+// Travels with each active message. UCX promises no order, so the receiver restores it.
+struct Envelope {
+    static constexpr unsigned handler_id = 0;
+
+    WorkerId sender;
+    std::uint64_t sequence = 0;
+};
+
+// The way from one of our workers to one of a peer's: an endpoint, made on first use, and messages that
+// arrive in the order sent. They go by mailbox to a neighbour and as active messages to anyone else.
+// Every call needs the worker's ownership.
+class Channel {
+public:
+    Channel(Worker &worker, const Peer &peer, std::uint32_t index, SharedBytes mailbox) noexcept;
+
+    const Peer &peer() const noexcept { return peer_; }
+    bool uses_mailbox() const noexcept { return mailbox_ != nullptr; }
+
+    // Not for use inside a UCX callback.
+    Result<ucp_ep_h> endpoint();
+
+    // Sends the message followed by `tail`, for which it has room. Never waits. A failure shows in the worker.
+    void send(MessagePtr message, Bytes tail = {});
+    // Whether all that was sent will arrive with no more progress on our side.
+    bool drained() const noexcept { return backlog_.empty() && in_ucx_ == 0; }
+    // Returns whether the backlog is empty now.
+    bool retry_backlog();
+
+    // Asks the peer's helper thread to serve, in case its program is outside MPI.
+    void ring();
+
+    // Starts closing the endpoints, and adds what has to be waited for.
+    void close(std::vector<RequestHandle> &closing);
+
+private:
+    bool post(Bytes head, Bytes tail) noexcept;
+    void send_active_message(MessagePtr message) noexcept;
+    static void active_message_sent(void *request, ucs_status_t status, void *message) noexcept;
+
+    Worker &worker_;
+    SharedBytes mailbox_;
+    std::uint32_t taken_hint_ = 0;
+    std::uint32_t in_ucx_ = 0;
+    std::list<MessagePtr> backlog_;
+    std::uint64_t next_sequence_ = 0;
+    const Peer &peer_;
+    std::uint32_t index_;
+    // The worker destroys the endpoints that close() did not reach.
+    ucp_ep_h endpoint_ = nullptr;
+    ucp_ep_h doorbell_ = nullptr;
+};
+
+} // namespace nbx

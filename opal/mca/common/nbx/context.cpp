@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/context.hpp"
+
+#include "opal/mca/common/nbx/ucx_log.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+
+namespace nbx {
+namespace {
+
+std::optional<Reason> check_version()
+{
+    constexpr std::pair oldest{1U, 13U};
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    ucp_get_version(&major, &minor, &release);
+    if (std::pair{major, minor} >= oldest) {
+        return std::nullopt;
+    }
+    return Reason{Cause::ucx_too_old, "loading UCX",
+                  std::string{"found version "} + ucp_get_version_string() + ", need 1.13 or newer"};
+}
+
+ucp_params_t context_parameters() noexcept
+{
+    ucp_params_t parameters{};
+    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_REQUEST_SIZE;
+    parameters.request_size = Context::request_space;
+    parameters.features =
+        UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+    parameters.mt_workers_shared = 1;
+    return parameters;
+}
+
+Result<std::vector<Transport>> transports_of(ucp_context_h context)
+{
+    char *text = nullptr;
+    std::size_t size = 0;
+    std::FILE *stream = open_memstream(&text, &size);
+    if (stream == nullptr) {
+        return system_failure("listing UCX's transports");
+    }
+    ucp_context_print_info(context, stream);
+    std::fclose(stream);
+    const Handle<char *, std::free> owner{text};
+    return parse_transports({text, size});
+}
+
+} // namespace
+
+bool Transport::uses_rdma_device() const noexcept
+{
+    return has_native_rma() || name.starts_with("ud_") || name.starts_with("ugni_");
+}
+
+bool Transport::has_native_rma() const noexcept
+{
+    return name.starts_with("rc_") || name.starts_with("dc_") || name == "srd" || name == "ugni_rdma";
+}
+
+std::vector<Transport> parse_transports(std::string_view context_info)
+{
+    std::vector<Transport> transports;
+    std::istringstream lines{std::string{context_info}};
+    for (std::string line; std::getline(lines, line);) {
+        const std::string last_word = line.substr(line.find_last_of(' ') + 1);
+        const std::size_t slash = last_word.find('/');
+        if (line.find(" resource ") != std::string::npos && slash != std::string::npos) {
+            transports.push_back({last_word.substr(0, slash), last_word.substr(slash + 1)});
+        }
+    }
+    return transports;
+}
+
+Result<Context> Context::create()
+{
+    if (auto too_old = check_version()) {
+        return *too_old;
+    }
+    const LogCapture log;
+    ucp_config_t *settings = nullptr;
+    if (const ucs_status_t status = ucp_config_read("MPI", nullptr, &settings); status != UCS_OK) {
+        return log.failure(Cause::bad_setting, "reading UCX's settings", status);
+    }
+    const ConfigHandle config{settings};
+    const ucp_params_t parameters = context_parameters();
+    ucp_context_h handle = nullptr;
+    if (const ucs_status_t status = ucp_init(&parameters, config.get(), &handle); status != UCS_OK) {
+        const Cause cause = status == UCS_ERR_NO_DEVICE ? Cause::no_transport : Cause::ucx_failed;
+        return log.failure(cause, "initialising UCX", status);
+    }
+    Context context;
+    context.handle_.reset(handle);
+    auto transports = transports_of(handle);
+    if (!transports) {
+        return transports.reason();
+    }
+    context.transports_ = std::move(*transports);
+    context.warnings_ = log.words();
+    return context;
+}
+
+Result<Registration> Context::register_memory(void *address, std::size_t size) const
+{
+    const LogCapture log;
+    ucp_mem_map_params_t parameters{};
+    parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+    parameters.address = address;
+    parameters.length = size;
+    ucp_mem_h memory = nullptr;
+    if (const ucs_status_t status = ucp_mem_map(get(), &parameters, &memory); status != UCS_OK) {
+        return log.failure(Cause::registration_failed, "registering " + std::to_string(size) + " bytes", status);
+    }
+    Registration registration;
+    registration.memory_ = {memory, Registration::Unmap{get()}};
+
+    void *key = nullptr;
+    std::size_t key_size = 0;
+    if (const ucs_status_t status = ucp_rkey_pack(get(), memory, &key, &key_size); status != UCS_OK) {
+        return log.failure(Cause::registration_failed, "packing a remote key", status);
+    }
+    const Handle<void *, ucp_rkey_buffer_release> owner{key};
+    const Bytes packed{static_cast<const std::byte *>(key), key_size};
+    registration.packed_key_.assign(packed.begin(), packed.end());
+    return registration;
+}
+
+} // namespace nbx

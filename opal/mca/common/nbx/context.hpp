@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/bytes.hpp"
+#include "opal/mca/common/nbx/handles.hpp"
+#include "opal/mca/common/nbx/reason.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nbx {
+
+// One way in which a context can reach other processes, such as tcp over eth0.
+struct Transport {
+    std::string name;
+    std::string device;
+
+    bool uses_rdma_device() const noexcept;
+    // Whether a put or get completes without the target's CPU.
+    bool has_native_rma() const noexcept;
+};
+
+// The transports that the text of ucp_context_print_info lists. UCX has no call that returns them.
+std::vector<Transport> parse_transports(std::string_view context_info);
+
+// Memory that peers may reach through UCX, with the key they need. It must not outlive its context.
+class Registration {
+public:
+    Bytes packed_key() const noexcept { return packed_key_; }
+
+private:
+    friend class Context;
+    struct Unmap {
+        ucp_context_h context;
+        void operator()(ucp_mem_h memory) const noexcept { ucp_mem_unmap(context, memory); }
+    };
+
+    std::unique_ptr<ucp_mem, Unmap> memory_;
+    Blob packed_key_;
+};
+
+class Context {
+public:
+    // Each UCX request starts with this many bytes for our own use.
+    static constexpr std::size_t request_space = sizeof(void *);
+
+    static Result<Context> create();
+
+    ucp_context_h get() const noexcept { return handle_.get(); }
+    const std::vector<Transport> &transports() const noexcept { return transports_; }
+    // What UCX complained of on the way to a working context.
+    const std::string &warnings() const noexcept { return warnings_; }
+
+    Result<Registration> register_memory(void *address, std::size_t size) const;
+
+private:
+    ContextHandle handle_;
+    std::vector<Transport> transports_;
+    std::string warnings_;
+};
+
+} // namespace nbx

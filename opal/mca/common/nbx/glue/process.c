@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* This process, as OPAL knows it. */
+#include "opal_config.h"
+
+#include "opal/mca/base/mca_base_framework.h"
+#include "opal/mca/memory/base/base.h"
+#include "opal/memoryhooks/memory.h"
+#include "opal/util/proc.h"
+
+#include "opal/mca/common/nbx/glue/glue.h"
+
+#include <ucm/api/ucm.h>
+
+nbx_process_name_t nbx_own_name(void)
+{
+    return nbx_process_name(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid);
+}
+
+const char *nbx_host_name(void)
+{
+    return opal_process_info.nodename != NULL ? opal_process_info.nodename : "this host";
+}
+
+static void tell_ucx_of_release(void *address, size_t size, void *unused, bool from_allocator)
+{
+    (void)unused;
+    (void)from_allocator;
+    ucm_vm_munmap(address, size);
+}
+
+void nbx_forward_memory_releases(void)
+{
+    const int needed = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
+    /* UCX relies on us from here on, so the framework is never closed. */
+    if (mca_base_framework_open(&opal_memory_base_framework, MCA_BASE_OPEN_DEFAULT) == OPAL_SUCCESS &&
+        (opal_mem_hooks_support_level() & needed) == needed) {
+        ucm_set_external_event(UCM_EVENT_VM_UNMAPPED);
+        opal_mem_hooks_register_release(tell_ucx_of_release, NULL);
+    }
+}

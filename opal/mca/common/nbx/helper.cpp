@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/helper.hpp"
+
+#include "opal/mca/common/nbx/worker.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+namespace nbx {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// An origin usually has a next step, such as an unlock; staying this long saves it a second ring.
+constexpr std::chrono::microseconds linger{100};
+
+ucs_status_t note_ring(void *rang, const void * /*header*/, std::size_t /*header_size*/, void * /*data*/,
+                       std::size_t /*size*/, const ucp_am_recv_param_t * /*attributes*/) noexcept
+{
+    *static_cast<bool *>(rang) = true;
+    return UCS_OK;
+}
+
+// A full pipe has been rung already, so a failed write needs no care.
+void pull(const Descriptor &bell) noexcept
+{
+    const char ring = 0;
+    [[maybe_unused]] const ssize_t written = write(bell.get(), &ring, 1);
+}
+
+bool was_pulled(const Descriptor &bell) noexcept
+{
+    std::array<char, 4096> rings{};
+    return read(bell.get(), rings.data(), rings.size()) > 0;
+}
+
+} // namespace
+
+Result<std::unique_ptr<Helper>> Helper::start(const Context &context,
+                                              std::span<const std::unique_ptr<Worker>> workers)
+{
+    auto helper = std::make_unique<Helper>();
+    helper->workers_ = workers;
+    helper->borrowed_.reserve(workers.size());
+    if (auto failure = helper->open_bells(context)) {
+        return *failure;
+    }
+    if (auto failure = helper->spawn()) {
+        return *failure;
+    }
+    return helper;
+}
+
+Helper::~Helper()
+{
+    if (thread_) {
+        stopping_ = true;
+        pull(bell_pull_);
+        pthread_join(*thread_, nullptr);
+    }
+}
+
+std::optional<Reason> Helper::open_bells(const Context &context)
+{
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+        return system_failure("creating the helper thread's pipe");
+    }
+    bell_ = Descriptor{ends[0]};
+    bell_pull_ = Descriptor{ends[1]};
+    auto doorbell = UcpWorker::create(context, note_ring, &doorbell_rang_);
+    if (!doorbell) {
+        return doorbell.reason();
+    }
+    doorbell_ = std::move(*doorbell);
+    if (const ucs_status_t status = ucp_worker_get_efd(doorbell_.handle.get(), &doorbell_events_);
+        status != UCS_OK) {
+        return Reason{Cause::ucx_failed, "asking for a worker's wake-up descriptor", ucs_status_string(status)};
+    }
+    return std::nullopt;
+}
+
+std::optional<Reason> Helper::spawn()
+{
+    // The thread inherits this mask, and so takes none of the program's signals.
+    sigset_t all{};
+    sigset_t before{};
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const auto body = [](void *helper) -> void * {
+        static_cast<Helper *>(helper)->run();
+        return nullptr;
+    };
+    pthread_t thread{};
+    const int error = pthread_create(&thread, nullptr, body, this);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (error != 0) {
+        errno = error;
+        return system_failure("starting the helper thread");
+    }
+    thread_ = thread;
+    return std::nullopt;
+}
+
+void Helper::run() noexcept
+{
+    pthread_setname_np(pthread_self(), "nbx-helper");
+    for (sleep_until_rung(); !stopping_; sleep_until_rung()) {
+        add_alone(wake_ups_, 1);
+        serve();
+    }
+}
+
+void Helper::sleep_until_rung() noexcept
+{
+    ucp_worker_h doorbell = doorbell_.handle.get();
+    while (!stopping_ && !was_pulled(bell_)) {
+        while (ucp_worker_progress(doorbell) != 0) {
+        }
+        if (std::exchange(doorbell_rang_, false)) {
+            return;
+        }
+        const ucs_status_t armed = ucp_worker_arm(doorbell);
+        if (armed != UCS_ERR_BUSY) {
+            std::array<pollfd, 2> bells{{{bell_.get(), POLLIN, 0}, {doorbell_events_, POLLIN, 0}}};
+            poll(bells.data(), armed == UCS_OK ? 2 : 1, -1);
+        }
+    }
+}
+
+void Helper::serve() noexcept
+{
+    for (const auto &worker : workers_) {
+        if (worker->ownership().try_borrow()) {
+            worker->expect_ucx_traffic();
+            borrowed_.push_back(worker.get());
+        }
+    }
+    const auto wanted_back = [](Worker *worker) { return worker->ownership().wanted_back(); };
+    auto deadline = Clock::now();
+    do {
+        for (Worker *worker : borrowed_) {
+            if (worker->poll() != 0) {
+                deadline = Clock::now() + linger;
+            }
+        }
+    } while (Clock::now() < deadline && !stopping_ && std::none_of(borrowed_.begin(), borrowed_.end(), wanted_back));
+    for (Worker *worker : borrowed_) {
+        worker->ownership().give_back();
+    }
+    borrowed_.clear();
+}
+
+// The pipe is opened for reading too, so that a neighbour that has gone cannot raise SIGPIPE here.
+void Helper::ring_neighbour(const FileAddress &bell)
+{
+    if (const auto reopened = Descriptor::reopen(bell)) {
+        pull(*reopened);
+    }
+}
+
+void Helper::ring_doorbell(ucp_ep_h doorbell) noexcept
+{
+    const ucp_request_param_t plain{};
+    void *request = ucp_am_send_nbx(doorbell, Envelope::handler_id, nullptr, 0, nullptr, 0, &plain);
+    if (UCS_PTR_IS_PTR(request)) {
+        ucp_request_free(request);
+    }
+}
+
+} // namespace nbx

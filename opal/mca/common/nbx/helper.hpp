@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/descriptor.hpp"
+#include "opal/mca/common/nbx/ucp_worker.hpp"
+
+#include <atomic>
+#include <optional>
+#include <span>
+
+#include <pthread.h>
+
+namespace nbx {
+
+class Worker;
+
+// A thread that serves the workers while the program computes outside MPI. It sleeps until an origin has
+// waited too long and rings: a neighbour through a pipe, anyone else through the doorbell, a small worker
+// that receives nothing but rings.
+class Helper {
+public:
+    static Result<std::unique_ptr<Helper>> start(const Context &context,
+                                                 std::span<const std::unique_ptr<Worker>> workers);
+    Helper() = default;
+    Helper(const Helper &) = delete;
+    Helper &operator=(const Helper &) = delete;
+    ~Helper();
+
+    FileAddress bell_address() const noexcept { return bell_.address(); }
+    const Blob &doorbell_address() const noexcept { return doorbell_.address; }
+    std::uint64_t wake_ups() const noexcept { return wake_ups_.load(std::memory_order_relaxed); }
+
+    static void ring_neighbour(const FileAddress &bell);
+    static void ring_doorbell(ucp_ep_h doorbell) noexcept;
+
+private:
+    std::optional<Reason> open_bells(const Context &context);
+    std::optional<Reason> spawn();
+    void run() noexcept;
+    void sleep_until_rung() noexcept;
+    void serve() noexcept;
+
+    std::span<const std::unique_ptr<Worker>> workers_;
+    std::vector<Worker *> borrowed_;
+    Descriptor bell_;
+    Descriptor bell_pull_; // the pipe's other end
+    UcpWorker doorbell_;
+    int doorbell_events_ = -1; // the doorbell's own descriptor
+    bool doorbell_rang_ = false;
+    std::atomic<bool> stopping_{false};
+    std::atomic<std::uint64_t> wake_ups_{0};
+    std::optional<pthread_t> thread_;
+};
+
+} // namespace nbx

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/message.hpp"
+#include "opal/mca/common/nbx/spin.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace nbx {
+
+// A queue in shared memory, with many senders and one receiver. Zeroed memory is an empty mailbox.
+//
+// A short message shares a cache line with the stamp that announces it, so it costs one line transfer.
+class Mailbox {
+public:
+    static constexpr std::uint32_t slot_count = 32;
+
+    // `taken_hint` is the sender's memory of the receiver's position, which spares it that cache line.
+    bool try_post(Bytes head, Bytes tail, std::uint32_t &taken_hint) noexcept
+    {
+        std::uint32_t position = claimed_.load(std::memory_order_relaxed);
+        do {
+            if (position - taken_hint >= slot_count) {
+                taken_hint = taken_.load(std::memory_order_acquire);
+                // A stale `position` may lie behind the receiver; the exchange then refreshes it.
+                if (static_cast<std::int32_t>(position - taken_hint) >= std::int32_t{slot_count}) {
+                    return false;
+                }
+            }
+        } while (!claimed_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed));
+        slots_[position % slot_count].fill(head, tail, position + 1);
+        return true;
+    }
+
+    // Safe from any of the receiver's threads.
+    bool has_mail() const noexcept
+    {
+        const std::uint32_t position = taken_.load(std::memory_order_relaxed);
+        return slots_[position % slot_count].stamp.load(std::memory_order_acquire) == position + 1;
+    }
+
+    // The oldest message, once has_mail() has said that there is one.
+    Bytes front() const noexcept
+    {
+        const Slot &slot = slots_[taken_.load(std::memory_order_relaxed) % slot_count];
+        return {slot.bytes.data(), std::min<std::size_t>(slot.size, message_capacity)};
+    }
+    void pop() noexcept { taken_.store(taken_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
+
+private:
+    struct alignas(false_sharing_range) Slot {
+        std::atomic<std::uint32_t> stamp;
+        std::uint32_t size;
+        std::array<std::byte, message_capacity> bytes;
+
+        void fill(Bytes head, Bytes tail, std::uint32_t new_stamp) noexcept
+        {
+            // The receiver polls the first line, so that is written last.
+            std::copy(tail.begin(), tail.end(), bytes.data() + head.size());
+            std::copy(head.begin(), head.end(), bytes.data());
+            size = static_cast<std::uint32_t>(head.size() + tail.size());
+            stamp.store(new_stamp, std::memory_order_release);
+        }
+    };
+
+    alignas(false_sharing_range) std::atomic<std::uint32_t> claimed_;
+    alignas(false_sharing_range) std::atomic<std::uint32_t> taken_;
+    std::array<Slot, slot_count> slots_;
+};
+
+} // namespace nbx

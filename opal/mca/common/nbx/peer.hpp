@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The processes that we have met.
+#pragma once
+
+#include "opal/mca/common/nbx/arena.hpp"
+#include "opal/mca/common/nbx/bytes.hpp"
+#include "opal/mca/common/nbx/glue/glue.h"
+
+#include <compare>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace nbx {
+
+// One of a process's workers. With Sessions a process can start again, under the same name.
+struct WorkerId {
+    nbx_process_name_t process = 0;
+    std::uint32_t incarnation = 0;
+    std::uint32_t index = 0;
+
+    bool operator==(const WorkerId &) const = default;
+
+    struct Hash {
+        std::size_t operator()(const WorkerId &id) const noexcept { return id.process * 31 + id.index; }
+    };
+};
+
+// What a process tells others about itself.
+struct Introduction {
+    nbx_process_name_t name = 0;
+    std::uint32_t incarnation = 0;
+    std::string host_name;
+    std::string kernel_id;  // equal in processes that might share memory
+    std::string transports; // their names, sorted
+    bool native_rma = false;
+    FileAddress arena;
+    FileAddress bell;
+    Blob doorbell_address;
+    std::vector<Blob> worker_addresses;
+    std::vector<BlockAddress> mailboxes;
+
+    Blob pack() const;
+    static std::optional<Introduction> unpack(Bytes bytes);
+};
+
+struct Peer : Introduction {
+    std::unique_ptr<ArenaView> memory; // only for a neighbour: a peer whose shared memory we can map
+
+    bool is_neighbour() const noexcept { return memory != nullptr; }
+};
+
+// Peers by process name, since ranks clash between jobs. A peer lives as long as the directory.
+class Directory {
+public:
+    Peer *find(nbx_process_name_t name) const;
+    Peer &add(Introduction introduction, const Introduction &self);
+
+private:
+    mutable std::mutex mutex_;
+    std::deque<Peer> peers_;
+    std::unordered_map<nbx_process_name_t, Peer *> newest_;
+};
+
+} // namespace nbx

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/bytes.hpp"
+
+#include <map>
+
+namespace nbx {
+
+// Hands on one sender's numbered messages in order, each once.
+class Sequencer {
+public:
+    template <typename Deliver>
+    void accept(std::uint64_t sequence, Bytes message, Deliver deliver)
+    {
+        if (sequence > next_) {
+            early_.try_emplace(sequence, message.begin(), message.end());
+        }
+        if (sequence != next_) {
+            return;
+        }
+        ++next_;
+        deliver(message);
+        while (const auto waiting = early_.extract(next_)) {
+            ++next_;
+            deliver(Bytes{waiting.mapped()});
+        }
+    }
+
+private:
+    std::uint64_t next_ = 0;
+    std::map<std::uint64_t, Blob> early_;
+};
+
+} // namespace nbx

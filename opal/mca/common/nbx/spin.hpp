@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include <sched.h>
+
+namespace nbx {
+
+// Words that different processors write are kept this far apart: lines are fetched in pairs.
+inline constexpr std::size_t false_sharing_range = 128;
+
+inline void cpu_pause() noexcept
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+// For waits on someone who needs no help from us, only perhaps our core.
+template <typename Done>
+void spin_until(Done done) noexcept
+{
+    constexpr unsigned spins_before_yield = 128;
+    for (unsigned spins = 0; !done(); ++spins) {
+        if (spins < spins_before_yield) {
+            cpu_pause();
+        } else {
+            sched_yield();
+        }
+    }
+}
+
+// Adds to a word that has one writer at a time, with no atomic instruction.
+template <typename T>
+T add_alone(std::atomic<T> &word, std::type_identity_t<T> amount) noexcept
+{
+    const T sum = word.load(std::memory_order_relaxed) + amount;
+    word.store(sum, std::memory_order_relaxed);
+    return sum;
+}
+
+} // namespace nbx

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/worker.hpp"
+
+#include <new>
+
+namespace nbx {
+
+Result<std::unique_ptr<Worker>> Worker::create(const Context &context, Arena &arena, const WorkerId &id,
+                                               bool shortcuts)
+{
+    auto worker = std::make_unique<Worker>();
+    worker->id_ = id;
+    worker->shortcuts_ = shortcuts;
+    auto mailbox = arena.allocate(sizeof(Mailbox), alignof(Mailbox));
+    if (!mailbox) {
+        return mailbox.reason();
+    }
+    worker->mailbox_block_ = std::move(*mailbox);
+    auto ucp = UcpWorker::create(context, on_active_message, worker.get());
+    if (!ucp) {
+        return ucp.reason();
+    }
+    worker->ucp_ = std::move(*ucp);
+    return worker;
+}
+
+Channel &Worker::channel(const Peer &peer, std::uint32_t index)
+{
+    const WorkerId remote{peer.name, peer.incarnation, index};
+    if (const auto found = channels_.find(remote); found != channels_.end()) {
+        return found->second;
+    }
+    return channels_.try_emplace(remote, *this, peer, index, map_mailbox(peer, index)).first->second;
+}
+
+SharedBytes Worker::map_mailbox(const Peer &peer, std::uint32_t index) const
+{
+    // UCX would run the handler of a message to ourselves inside the call that sends it.
+    if (peer.name == id_.process && index == id_.index) {
+        return {SharedBytes{}, mailbox_block_.data()};
+    }
+    if (!shortcuts_ || !peer.is_neighbour()) {
+        return nullptr;
+    }
+    auto mapped = peer.memory->map(peer.mailboxes[index]);
+    return mapped ? std::move(*mapped) : nullptr;
+}
+
+unsigned Worker::poll() noexcept
+{
+    try {
+        unsigned events = poll_mailbox() + poll_ucx();
+        if (client_ != nullptr) {
+            events += client_->progress();
+        }
+        if (!backlogged_.empty()) [[unlikely]] {
+            events += std::erase_if(backlogged_, [](Channel *channel) { return channel->retry_backlog(); });
+        }
+        return events;
+    } catch (const std::bad_alloc &) {
+        fail("handling a message", UCS_ERR_NO_MEMORY);
+        return 0;
+    }
+}
+
+unsigned Worker::poll_mailbox()
+{
+    Mailbox &box = mailbox();
+    unsigned count = 0;
+    for (; count < Mailbox::slot_count && box.has_mail(); ++count) {
+        deliver(box.front());
+        box.pop();
+    }
+    return count;
+}
+
+unsigned Worker::poll_ucx() noexcept
+{
+    if (eager_polls_ != 0) {
+        --eager_polls_;
+    } else if (ucx_users_.load(std::memory_order_relaxed) == 0 && ++polls_ % polls_between_ucx != 0) {
+        return 0;
+    }
+    const unsigned events = ucp_worker_progress(get());
+    if (events != 0) {
+        expect_ucx_traffic();
+    }
+    return events;
+}
+
+void Worker::deliver(Bytes message)
+{
+    if (client_ != nullptr) {
+        client_->receive(message);
+    }
+}
+
+ucs_status_t Worker::on_active_message(void *worker, const void *header, std::size_t header_size, void *data,
+                                       std::size_t size, const ucp_am_recv_param_t *attributes) noexcept
+{
+    // We send neither of these, so they do not come from nbx.
+    if (header_size != sizeof(Envelope) || (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
+        return UCS_OK;
+    }
+    auto &self = *static_cast<Worker *>(worker);
+    const auto envelope = load<Envelope>(header);
+    try {
+        self.senders_[envelope.sender].accept(envelope.sequence, {static_cast<const std::byte *>(data), size},
+                                              [&self](Bytes message) { self.deliver(message); });
+    } catch (const std::bad_alloc &) {
+        self.fail("handling a message", UCS_ERR_NO_MEMORY);
+    }
+    return UCS_OK;
+}
+
+void Worker::fail(const Reason &reason) noexcept
+{
+    try {
+        failure_ = failure_.value_or(reason);
+    } catch (const std::bad_alloc &) {
+        failure_.emplace().cause = Cause::out_of_memory;
+    }
+}
+
+void Worker::fail(const char *step, ucs_status_t status) noexcept
+{
+    try {
+        fail({Cause::ucx_failed, step, ucs_status_string(status)});
+    } catch (const std::bad_alloc &) {
+        fail({Cause::out_of_memory, {}, {}});
+    }
+}
+
+std::vector<RequestHandle> Worker::close_endpoints()
+{
+    backlogged_.clear();
+    std::vector<RequestHandle> closing;
+    for (auto &[remote, channel] : channels_) {
+        channel.close(closing);
+    }
+    return closing;
+}
+
+} // namespace nbx
