@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/engine.hpp"
+
+#include "ompi/mca/osc/nbx/glue/services.h"
+#include "ompi/mca/osc/nbx/window/dispatch.hpp"
+
+#include <mutex>
+
+namespace nbx::osc {
+
+Engine::Engine(Worker &worker) noexcept : worker_{worker}
+{
+    if (nbx_thread_multiple()) {
+        worker_.ownership().expect_threads();
+    }
+    const std::lock_guard owner{worker_.ownership()};
+    worker_.set_client(this);
+}
+
+void Engine::stop() noexcept
+{
+    const std::lock_guard owner{worker_.ownership()};
+    worker_.set_client(nullptr);
+}
+
+WindowId Engine::reserve_id()
+{
+    if (free_slots_.empty()) {
+        slots_.emplace_back();
+        free_slots_.reserve(slots_.capacity()); // so that release_id cannot fail
+        free_slots_.push_back(static_cast<std::uint32_t>(slots_.size() - 1));
+    }
+    const std::uint32_t slot = free_slots_.back();
+    free_slots_.pop_back();
+    return {slot, slots_[slot].generation};
+}
+
+void Engine::open(WindowId id, Window &window)
+{
+    slots_[id.slot].window = &window;
+    for (const Blob &message : std::exchange(slots_[id.slot].early_messages, {})) {
+        receive(message);
+    }
+}
+
+void Engine::release_id(WindowId id) noexcept
+{
+    slots_[id.slot] = {nullptr, id.generation + 1, {}};
+    free_slots_.push_back(id.slot);
+}
+
+void Engine::unwatch(Target &target) noexcept
+{
+    if (std::exchange(target.is_watched, false)) {
+        std::erase(watched_, &target);
+    }
+}
+
+void Engine::receive(Bytes message)
+{
+    if (message.size() < sizeof(wire::Header)) {
+        return;
+    }
+    const auto header = load<wire::Header>(message.data());
+    if (header.window.slot >= slots_.size() || slots_[header.window.slot].generation != header.window.generation) {
+        return;
+    }
+    Slot &slot = slots_[header.window.slot];
+    if (slot.window != nullptr) [[likely]] {
+        dispatch(*slot.window, header, message.subspan(sizeof header));
+    } else {
+        slot.early_messages.emplace_back(message.begin(), message.end());
+    }
+}
+
+unsigned Engine::progress()
+{
+    if (watched_.empty()) {
+        return 0;
+    }
+    constexpr unsigned rounds_between_clocks = 32;
+    const auto now = ++rounds_ % rounds_between_clocks == 0 ? Clock::now() : Clock::time_point{};
+    unsigned events = 0;
+    std::erase_if(watched_, [&](Target *target) {
+        events += target->advance() ? 1 : 0;
+        target->is_watched = target->needs_watching();
+        if (!target->is_watched) {
+            target->alarm.reset();
+        } else if (now != Clock::time_point{}) {
+            target->ring_if_overdue(now);
+        }
+        return !target->is_watched;
+    });
+    return events;
+}
+
+void Engine::let_others_run(unsigned idle_polls) noexcept
+{
+    constexpr unsigned waits_between_rounds = 32;
+    // The launcher does not always know that ranks share a core.
+    constexpr unsigned idle_polls_before_yield = 2048;
+    const bool crowded = idle_polls != 0 && nbx_ranks_outnumber_cores();
+    const bool round_is_due = ++waits_ % waits_between_rounds == 0;
+
+    worker_.ownership().unlock();
+    if (round_is_due || crowded) {
+        nbx_progress_all();
+    } else if (idle_polls > idle_polls_before_yield) {
+        sched_yield();
+    } else if (!worker_.ownership().biased()) {
+        cpu_pause();
+    }
+    worker_.ownership().lock();
+}
+
+unsigned Engine::poll_and_complete_requests() noexcept
+{
+    if (!worker_.ownership().try_lock()) {
+        return 0;
+    }
+    unsigned events = worker_.poll();
+    Completion *finished = finished_.take();
+    worker_.ownership().unlock();
+    for (; finished != nullptr; ++events) {
+        nbx_request_complete(std::exchange(finished, finished->next_finished));
+    }
+    return events;
+}
+
+void Engine::tick_slowly() noexcept
+{
+    if (ticks_.load(std::memory_order_relaxed) % ticks_between_rounds == 0) {
+        nbx_progress_all();
+    } else {
+        poll_and_complete_requests();
+    }
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/counters.hpp"
+#include "ompi/mca/osc/nbx/window/target.hpp"
+
+namespace nbx::osc {
+
+class Window;
+
+// Runs the windows that share one worker: hands them their messages, and keeps their targets moving.
+// Unless a call says otherwise, it needs the worker's ownership.
+class Engine final : public Client {
+public:
+    explicit Engine(Worker &worker) noexcept;
+    Engine(const Engine &) = delete;
+    Engine &operator=(const Engine &) = delete;
+    ~Engine() = default;
+
+    // Ends our use of the worker. Takes the ownership.
+    void stop() noexcept;
+
+    Worker &worker() const noexcept { return worker_; }
+    FinishedRequests &finished_requests() noexcept { return finished_; }
+    Counters &counters() noexcept { return counters_; } // needs no ownership
+
+    // A quick peer can write before our part of the window is ready, so messages wait until it is opened.
+    WindowId reserve_id();
+    void open(WindowId id, Window &window);
+    void release_id(WindowId id) noexcept;
+    std::size_t window_count() const noexcept { return slots_.size() - free_slots_.size(); }
+
+    void watch(Target &target)
+    {
+        if (!target.is_watched) {
+            watched_.push_back(&target);
+            target.is_watched = true;
+        }
+    }
+    void unwatch(Target &target) noexcept;
+
+    // Makes progress until `done`. Others may take the ownership meanwhile.
+    template <typename Done>
+    Status wait(Done done)
+    {
+        for (unsigned idle_polls = 0; !worker_.failure() && !done();) {
+            idle_polls = worker_.poll() == 0 ? idle_polls + 1 : 0;
+            if (idle_polls != 0 || !done()) {
+                let_others_run(idle_polls);
+            }
+        }
+        return worker_.failure() ? Status{*worker_.failure()} : Status{};
+    }
+
+    // These two are for the program's threads, without the ownership.
+    unsigned poll_and_complete_requests() noexcept;
+    // Progress for a call that has nothing to wait for, so that polling with it works. Nearly free.
+    void tick() noexcept
+    {
+        if (add_alone(ticks_, 1) % ticks_between_rounds == 0 || worker_.wants_polling()) [[unlikely]] {
+            tick_slowly();
+        }
+    }
+
+    void receive(Bytes message) override;
+    unsigned progress() override;
+
+private:
+    static constexpr unsigned ticks_between_rounds = 64;
+
+    struct Slot {
+        Window *window = nullptr;
+        std::uint32_t generation = 0;
+        std::vector<Blob> early_messages;
+    };
+
+    void let_others_run(unsigned idle_polls) noexcept;
+    void tick_slowly() noexcept;
+
+    Worker &worker_;
+    std::atomic<unsigned> ticks_{0};
+    unsigned waits_ = 0;
+    unsigned rounds_ = 0;
+    Counters counters_;
+    FinishedRequests finished_;
+    std::vector<Target *> watched_;
+    std::vector<Slot> slots_;
+    std::vector<std::uint32_t> free_slots_;
+};
+
+} // namespace nbx::osc

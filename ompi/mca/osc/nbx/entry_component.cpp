@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The component's life cycle, and the calls on a window as a whole.
+#include "ompi/mca/osc/nbx/component.hpp"
+#include "ompi/mca/osc/nbx/glue/core.h"
+#include "ompi/mca/osc/nbx/window/dynamic.hpp"
+#include "ompi/mca/osc/nbx/window/lifetime.hpp"
+
+using namespace nbx::osc;
+
+namespace {
+
+// Not a static object: a program that exits without finalizing must not tear UCX down under other threads.
+Component *component = nullptr;
+
+} // namespace
+
+bool nbx_component_init(const nbx_parameters_t *parameters)
+{
+    component = new (std::nothrow) Component{*parameters};
+    return component != nullptr;
+}
+
+void nbx_component_finalize(void)
+{
+    delete std::exchange(component, nullptr);
+}
+
+int nbx_component_progress(void)
+{
+    return static_cast<int>(component->progress());
+}
+
+int nbx_component_query(const nbx_creation_t *creation)
+try {
+    return component->query(*creation);
+} catch (const std::exception &) {
+    // The other ranks are in a collective that we cannot join.
+    nbx_print("osc/nbx: out of memory while making a window");
+    nbx_abort_job(creation->comm);
+    return -1;
+}
+
+int nbx_window_create(const nbx_creation_t *creation, nbx_window_t **handle, void **base)
+try {
+    std::unique_ptr<Window> window;
+    const int error_class = component->create(*creation, window);
+    if (window != nullptr) {
+        *base = pointer_to(window->card(window->rank()).base);
+        *handle = window.release();
+    }
+    return error_class;
+} catch (const std::exception &) {
+    nbx_print("osc/nbx: out of memory while making a window");
+    nbx_abort_job(creation->comm);
+    return MPI_ERR_NO_MEM;
+}
+
+int nbx_window_check_closed(nbx_window_t *handle)
+{
+    Window &window = Window::from(handle);
+    return guarded(window.rank(), "MPI_Win_free", [&] { return check_no_open_epoch(window); });
+}
+
+int nbx_window_free(nbx_window_t *handle)
+{
+    Window &window = Window::from(handle);
+    const int error_class = guarded(window.rank(), "MPI_Win_free", [&] { return shut_down(window); });
+    if (error_class == MPI_SUCCESS) {
+        delete &window;
+    }
+    return error_class;
+}
+
+void nbx_window_abandon(nbx_window_t *handle)
+{
+    Window &window = Window::from(handle);
+    guarded(window.rank(), "MPI_Finalize", [&] {
+        abandon(std::unique_ptr<Window>{&window});
+        return Status{};
+    });
+}
+
+int nbx_window_attach(nbx_window_t *handle, const void *base, size_t size)
+{
+    Window &window = Window::from(handle);
+    return guarded(window.rank(), "MPI_Win_attach", [&] { return attach(window, base, size); });
+}
+
+int nbx_window_detach(nbx_window_t *handle, const void *base)
+{
+    Window &window = Window::from(handle);
+    return guarded(window.rank(), "MPI_Win_detach", [&] { return detach(window, base); });
+}
+
+int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, int *disp_unit, void **base)
+{
+    Window &window = Window::from(handle);
+    LoadableMemory memory;
+    const int error_class =
+        guarded(window.rank(), "MPI_Win_shared_query", [&] { return query_memory(window, rank, memory); });
+    *size = memory.size;
+    *disp_unit = memory.disp_unit;
+    *base = memory.base;
+    return error_class;
+}
+
+const char *nbx_window_hint_key(nbx_window_t *handle, size_t index)
+{
+    return Window::from(handle).hints().key(index);
+}
+
+const char *nbx_window_hint(nbx_window_t *handle, const char *key, const char *wanted)
+{
+    Window &window = Window::from(handle);
+    const std::lock_guard owner{window.ownership()};
+    if (wanted != nullptr) {
+        guarded(window.rank(), "MPI_Win_set_info", [&] {
+            window.hints().offer(key, wanted);
+            return Status{};
+        });
+    }
+    return window.hints().value(key);
+}

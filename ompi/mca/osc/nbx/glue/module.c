@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A window's module: making it, freeing it, and its memory. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "ompi/runtime/mpiruntime.h"
+#if OMPI_MAJOR_VERSION >= 5
+#include "ompi/instance/instance.h"
+#endif
+
+#include <stdlib.h>
+
+/* Open MPI frees the windows that the program has not, once ranks no longer wait for each other. */
+static bool is_being_torn_down(void)
+{
+#if OMPI_MAJOR_VERSION >= 5
+    return ompi_instance_count == 0;
+#else
+    return ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+#endif
+}
+
+static int free_collectively(ompi_win_t *win)
+{
+    /* No stock component refuses an open epoch, so that must not end a program that has always run. */
+    if (win->error_handler != &ompi_mpi_errors_are_fatal.eh) {
+        const int error = nbx_window_check_closed(nbx_window_of(win));
+        if (error != MPI_SUCCESS) {
+            return error;
+        }
+    }
+    return nbx_window_free(nbx_window_of(win));
+}
+
+static int module_free(ompi_win_t *win)
+{
+    if (is_being_torn_down()) {
+        nbx_window_abandon(nbx_window_of(win));
+    } else {
+        const int error = free_collectively(win);
+        if (error != MPI_SUCCESS) {
+            return error;
+        }
+    }
+    free(win->w_osc_module);
+    win->w_osc_module = NULL;
+    return OMPI_SUCCESS;
+}
+
+static int attach(ompi_win_t *win, void *base, size_t size)
+{
+    return nbx_window_attach(nbx_window_of(win), base, size);
+}
+
+static int detach(ompi_win_t *win, const void *base)
+{
+    return nbx_window_detach(nbx_window_of(win), base);
+}
+
+static int shared_query(ompi_win_t *win, int rank, size_t *size, int *disp_unit, void *base)
+{
+    return nbx_window_shared_query(nbx_window_of(win), rank, size, disp_unit, base);
+}
+
+int nbx_module_create(const nbx_creation_t *creation, void **base)
+{
+    nbx_module_t *module = calloc(1, sizeof *module);
+    if (module == NULL) {
+        nbx_print("osc/nbx: out of memory while making a window");
+        nbx_abort_job(creation->comm); /* the other ranks would wait for us */
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    void *memory = NULL;
+    const int error = nbx_window_create(creation, &module->window, &memory);
+    if (error != MPI_SUCCESS) {
+        free(module);
+        return error;
+    }
+    if (creation->flavor == MPI_WIN_FLAVOR_ALLOCATE || creation->flavor == MPI_WIN_FLAVOR_SHARED) {
+        *base = memory;
+    }
+    module->super.osc_free = module_free;
+    module->super.osc_win_attach = attach;
+    module->super.osc_win_detach = detach;
+    module->super.osc_win_shared_query = shared_query;
+    nbx_add_communication(&module->super);
+    nbx_add_synchronisation(&module->super);
+    creation->win->w_osc_module = &module->super;
+    nbx_info_subscribe(creation->win);
+    return OMPI_SUCCESS;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the glue's files share. The glue is C because Open MPI's headers are not valid C++. */
+#ifndef NBX_OSC_MODULE_H
+#define NBX_OSC_MODULE_H
+
+#include "ompi_config.h"
+
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/osc/osc.h"
+#include "ompi/request/request.h"
+#include "ompi/win/win.h"
+
+#include "ompi/mca/osc/nbx/glue/core.h"
+#include "ompi/mca/osc/nbx/glue/services.h"
+
+#pragma GCC visibility push(hidden)
+
+typedef struct {
+    ompi_osc_base_module_t super;
+    nbx_window_t *window;
+} nbx_module_t;
+
+static inline nbx_window_t *nbx_window_of(const ompi_win_t *win)
+{
+    return ((const nbx_module_t *)win->w_osc_module)->window;
+}
+
+/* Each fills in its part of a module's function table. */
+void nbx_add_communication(ompi_osc_base_module_t *module);
+void nbx_add_synchronisation(ompi_osc_base_module_t *module);
+
+int nbx_module_create(const nbx_creation_t *creation, void **base);
+
+void nbx_info_subscribe(ompi_win_t *win);
+
+/* Elements of the predefined datatypes, by Fortran handle. */
+enum { NBX_PREDEFINED_HANDLES = 128 };
+extern uint8_t nbx_predefined_elements[NBX_PREDEFINED_HANDLES];
+void nbx_elements_init(void);
+nbx_element_t nbx_element_of(ompi_datatype_t *type);
+
+/* NBX_ELEMENT_OPAQUE for any other type. */
+static inline nbx_element_t nbx_element_of_predefined(const ompi_datatype_t *type)
+{
+    const unsigned handle = (unsigned)type->d_f_to_c_index;
+    return handle < NBX_PREDEFINED_HANDLES ? nbx_predefined_elements[handle] : NBX_ELEMENT_OPAQUE;
+}
+
+void nbx_requests_init(void);
+void nbx_requests_finalize(void);
+/* Makes the call with a request for it. */
+int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The requests of MPI_Rput and its kin. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "opal/class/opal_list.h"
+
+typedef struct {
+    ompi_request_t super;
+    nbx_completion_t completion;
+} nbx_request_t;
+
+/* Not an opal_free_list, whose inline code needs the compiler flags that Open MPI was built with. */
+static opal_list_t spare_requests;
+static opal_mutex_t spare_requests_lock;
+
+static void recycle(ompi_request_t *request)
+{
+    OMPI_REQUEST_FINI(request)
+    OPAL_THREAD_LOCK(&spare_requests_lock);
+    opal_list_prepend(&spare_requests, &request->super.super);
+    OPAL_THREAD_UNLOCK(&spare_requests_lock);
+}
+
+/* MPI forbids freeing or cancelling an active one-sided request. */
+static int request_free(ompi_request_t **request)
+{
+    if (!REQUEST_COMPLETE(*request)) {
+        return MPI_ERR_REQUEST;
+    }
+    recycle(*request);
+    *request = MPI_REQUEST_NULL;
+    return OMPI_SUCCESS;
+}
+
+static int request_cancel(ompi_request_t *request, int complete)
+{
+    (void)request;
+    (void)complete;
+    return MPI_ERR_REQUEST;
+}
+
+static void request_construct(nbx_request_t *request)
+{
+    request->super.req_type = OMPI_REQUEST_WIN;
+    request->super.req_free = request_free;
+    request->super.req_cancel = request_cancel;
+}
+
+static OBJ_CLASS_INSTANCE(nbx_request_t, ompi_request_t, request_construct, NULL);
+
+void nbx_requests_init(void)
+{
+    OBJ_CONSTRUCT(&spare_requests, opal_list_t);
+    OBJ_CONSTRUCT(&spare_requests_lock, opal_mutex_t);
+}
+
+void nbx_requests_finalize(void)
+{
+    OPAL_LIST_DESTRUCT(&spare_requests);
+    OBJ_DESTRUCT(&spare_requests_lock);
+}
+
+static nbx_request_t *take_request(void)
+{
+    OPAL_THREAD_LOCK(&spare_requests_lock);
+    nbx_request_t *spare = (nbx_request_t *)opal_list_remove_first(&spare_requests);
+    OPAL_THREAD_UNLOCK(&spare_requests_lock);
+    return spare != NULL ? spare : OBJ_NEW(nbx_request_t);
+}
+
+int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_t **handle)
+{
+    nbx_request_t *request = take_request();
+    if (request == NULL) {
+        return MPI_ERR_NO_MEM;
+    }
+    OMPI_REQUEST_INIT(&request->super, false)
+    request->super.req_state = OMPI_REQUEST_ACTIVE;
+    request->super.req_status = ompi_status_empty;
+    request->super.req_mpi_object.win = win;
+    request->completion = (nbx_completion_t){.unfinished_parts = 1};
+    access->completion = &request->completion;
+
+    const int error = nbx_access(nbx_window_of(win), access);
+    *handle = error == MPI_SUCCESS ? &request->super : MPI_REQUEST_NULL;
+    /* If communication broke in the middle of the call, earlier parts still point here. */
+    if (error != MPI_SUCCESS && request->completion.unfinished_parts == 1) {
+        recycle(&request->super);
+    }
+    return error;
+}
+
+void nbx_request_complete(nbx_completion_t *completion)
+{
+    nbx_request_t *request = (nbx_request_t *)((char *)completion - offsetof(nbx_request_t, completion));
+    request->super.req_status.MPI_ERROR = completion->error;
+    ompi_request_complete(&request->super, true);
+}

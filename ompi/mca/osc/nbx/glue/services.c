@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Communicators, progress and output. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/group/group.h"
+#include "ompi/mca/coll/coll.h"
+#include "ompi/mca/osc/base/base.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/runtime/opal_progress.h"
+#include "opal/util/output.h"
+
+int nbx_comm_rank(ompi_communicator_t *comm)
+{
+    return ompi_comm_rank(comm);
+}
+
+int nbx_comm_size(ompi_communicator_t *comm)
+{
+    return ompi_comm_size(comm);
+}
+
+nbx_process_name_t nbx_comm_process(ompi_communicator_t *comm, int rank)
+{
+    const opal_process_name_t name = ompi_group_get_proc_name(comm->c_local_group, rank);
+    return nbx_process_name(name.jobid, name.vpid);
+}
+
+bool nbx_comm_spans_hosts(ompi_communicator_t *comm)
+{
+    return ompi_group_have_remote_peers(comm->c_local_group);
+}
+
+int nbx_comm_allgather(ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each)
+{
+    const int count = (int)bytes_each;
+    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm,
+                                                                  comm->c_coll->coll_allgather_module));
+}
+
+int nbx_comm_maximum(ompi_communicator_t *comm, int *values, size_t count)
+{
+    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(MPI_IN_PLACE, values, (int)count, MPI_INT, MPI_MAX,
+                                                                  comm, comm->c_coll->coll_allreduce_module));
+}
+
+void nbx_progress_all(void)
+{
+    opal_progress();
+}
+
+bool nbx_ranks_outnumber_cores(void)
+{
+    return opal_progress_yield_when_idle;
+}
+
+bool nbx_thread_multiple(void)
+{
+    return opal_using_threads();
+}
+
+void nbx_print(const char *line)
+{
+    fprintf(stderr, "%s\n", line);
+}
+
+bool nbx_is_verbose(void)
+{
+    return opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
+}
+
+void nbx_abort_job(ompi_communicator_t *comm)
+{
+    ompi_mpi_abort(comm, MPI_ERR_OTHER);
+}

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/route/transfer.hpp"
+
+namespace nbx::osc {
+namespace {
+
+void update(Transfer &transfer)
+{
+    if (transfer.verb == NBX_COMPARE_AND_SWAP) {
+        compare_and_swap(pointer_to(transfer.target.front().address), pointer_to(transfer.source.front().address),
+                         transfer.compare, pointer_to(transfer.result.front().address), transfer.bytes);
+        return;
+    }
+    if (transfer.reduction.op == NBX_OP_NO_OP) {
+        zip(transfer.result, transfer.target, transfer.bytes);
+        return;
+    }
+    if (transfer.verb == NBX_GET_ACCUMULATE) {
+        Cursor reader = transfer.target;
+        zip(transfer.result, reader, transfer.bytes);
+    }
+    reduce(transfer.reduction, transfer.target, transfer.source, transfer.bytes);
+}
+
+} // namespace
+
+void carry_mapped(Window &window, Target &target, Transfer &transfer)
+{
+    window.counters().add_mapped(transfer.bytes);
+    transfer.target.shift(target.mapped_base);
+    if (transfer.verb == NBX_PUT) {
+        zip(transfer.target, transfer.source, transfer.bytes);
+    } else if (transfer.verb == NBX_GET) {
+        zip(transfer.result, transfer.target, transfer.bytes);
+    } else {
+        const std::lock_guard atomicity{target.control->accumulate_lock};
+        update(transfer);
+    }
+    transfer.target.shift(-target.mapped_base);
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/route/inbox.hpp"
+
+#include "ompi/mca/osc/nbx/route/executor.hpp"
+
+namespace nbx::osc {
+
+void Inbox::receive(std::uint8_t flags, Bytes records)
+{
+    if (waiting_.empty() && may_serve(flags)) [[likely]] {
+        serve(flags, records);
+    } else {
+        waiting_.push_back({flags, {records.begin(), records.end()}});
+    }
+}
+
+bool Inbox::resume()
+{
+    bool served = false;
+    for (; !waiting_.empty() && may_serve(waiting_.front().flags); waiting_.pop_front()) {
+        serve(waiting_.front().flags, waiting_.front().records);
+        served = true;
+    }
+    return served;
+}
+
+bool Inbox::may_serve(std::uint8_t flags) noexcept
+{
+    if ((flags & (wire::lock_shared | wire::lock_exclusive)) == 0) {
+        return true;
+    }
+    TicketLock &lock = home_.control->window_lock;
+    if (!ticket_) {
+        ticket_ = lock.request((flags & wire::lock_exclusive) != 0 ? LockType::exclusive : LockType::shared);
+    }
+    return lock.is_granted(*ticket_);
+}
+
+void Inbox::serve(std::uint8_t flags, Bytes records)
+{
+    MessagePtr reply = link_.begin();
+    const bool sound = execute(records, home_.memory, home_.control->accumulate_lock, *reply);
+    if ((flags & wire::unlock) != 0 && ticket_) {
+        home_.control->window_lock.release(*ticket_);
+        ticket_.reset();
+    }
+    if ((flags & wire::complete) != 0) {
+        ++home_.completes;
+        return;
+    }
+    link_.send(std::move(reply), wire::Kind::reply, sound ? 0 : wire::refused);
+}
+
+} // namespace nbx::osc

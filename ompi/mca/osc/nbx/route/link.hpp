@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/route/wire.hpp"
+#include "opal/mca/common/nbx/worker.hpp"
+
+namespace nbx::osc {
+
+// A channel, narrowed to one window at either end.
+class Link {
+public:
+    Link(Worker &worker, Channel &channel, WindowId remote, int own_rank) noexcept
+        : worker_{&worker}, channel_{&channel}, header_{remote, own_rank}
+    {
+    }
+
+    Worker &worker() const noexcept { return *worker_; }
+    Channel &channel() const noexcept { return *channel_; }
+
+    // A message with space for its header.
+    MessagePtr begin() const
+    {
+        MessagePtr message = worker_->new_message();
+        message->extend(sizeof(wire::Header));
+        return message;
+    }
+
+    void send(MessagePtr message, wire::Kind kind, std::uint8_t flags = 0, Bytes tail = {}) const
+    {
+        wire::Header header = header_;
+        header.kind = kind;
+        header.flags = flags;
+        store(message->data(), header);
+        channel_->send(std::move(message), tail);
+    }
+
+    void signal(wire::Kind kind, const wire::Signal &signal = {}, Bytes tail = {}) const
+    {
+        MessagePtr message = begin();
+        message->append(bytes_of(signal));
+        send(std::move(message), kind, 0, tail);
+    }
+
+private:
+    Worker *worker_;
+    Channel *channel_;
+    wire::Header header_;
+};
+
+} // namespace nbx::osc

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/route/outbox.hpp"
+
+#include "ompi/mca/osc/nbx/status.hpp"
+
+namespace nbx::osc {
+
+bool Outbox::start_batch()
+{
+    if (batch_ != nullptr) {
+        ship();
+    }
+    if (sent_ - answered_ >= most_unanswered) {
+        return false;
+    }
+    batch_ = link_.begin();
+    reply_room_ = wire::body_capacity;
+    size_when_seen_ = 0;
+    return true;
+}
+
+void Outbox::expect(const Cursor &result, std::size_t bytes, Completion *completion)
+{
+    if (const Run run = result.front(); run.length >= bytes) {
+        expect(pointer_to(run.address), bytes, completion);
+    } else {
+        expect({nullptr, std::make_unique<Cursor>(result), completion, bytes, sent_ + 1});
+    }
+}
+
+void Outbox::ship(Bytes tail)
+{
+    if (batch_ == nullptr && flags_ == 0) {
+        return;
+    }
+    MessagePtr batch = batch_ != nullptr ? std::move(batch_) : link_.begin();
+    if ((flags_ & wire::complete) == 0) {
+        ++sent_;
+    }
+    link_.send(std::move(batch), wire::Kind::batch, std::exchange(flags_, 0), tail);
+}
+
+bool Outbox::ship_if_quiet()
+{
+    if (batch_ == nullptr || std::exchange(size_when_seen_, batch_->size()) != batch_->size()) {
+        return false;
+    }
+    ship();
+    return true;
+}
+
+void Outbox::receive_reply(std::uint8_t flags, Bytes data) noexcept
+{
+    if (answered_ == sent_) {
+        return;
+    }
+    ++answered_;
+    bool sound = (flags & wire::refused) == 0;
+    for (; first_fetch_ < fetches_.size() && fetches_[first_fetch_].batch == answered_; ++first_fetch_) {
+        const Fetch &fetch = fetches_[first_fetch_];
+        sound = sound && fetch.bytes <= data.size();
+        if (sound) {
+            if (fetch.blocks != nullptr) {
+                scatter(*fetch.blocks, data.data(), fetch.bytes);
+            } else {
+                copy_bytes(fetch.block, data.data(), fetch.bytes);
+            }
+            data = data.subspan(fetch.bytes);
+        }
+        if (fetch.completion != nullptr) {
+            finished_.finish_part(*fetch.completion, sound ? MPI_SUCCESS : MPI_ERR_RMA_RANGE);
+        }
+    }
+    refused_ = refused_ || !sound;
+    forget_answered_fetches();
+}
+
+// Waiting until half are answered keeps the cost of moving the rest constant for each.
+void Outbox::forget_answered_fetches() noexcept
+{
+    if (first_fetch_ != 0 && first_fetch_ * 2 >= fetches_.size()) {
+        fetches_.erase(fetches_.begin(), fetches_.begin() + static_cast<std::ptrdiff_t>(first_fetch_));
+        first_fetch_ = 0;
+    }
+}
+
+} // namespace nbx::osc

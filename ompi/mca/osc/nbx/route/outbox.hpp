@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/completions.hpp"
+#include "ompi/mca/osc/nbx/route/link.hpp"
+
+namespace nbx::osc {
+
+// The origin's end of the message route to one target: the batch being filled, and what is owed to us.
+// Batches are answered in order, so counting them is enough.
+class Outbox {
+public:
+    // Bounds the memory that a slow target ties up on both sides.
+    static constexpr std::uint64_t most_unanswered = 16;
+
+    Outbox(const Link &link, FinishedRequests &finished) noexcept : link_{link}, finished_{finished} {}
+
+    // Whether the open batch takes that much more, and its reply too.
+    bool has_room(std::size_t bytes, std::size_t reply_bytes) const noexcept
+    {
+        return batch_ != nullptr && bytes <= batch_->room() && reply_bytes <= reply_room_;
+    }
+    // Sends the open batch and opens another, unless too many are unanswered.
+    bool start_batch();
+    std::size_t room() const noexcept { return batch_->room(); }
+    std::size_t reply_room() const noexcept { return reply_room_; }
+
+    // These need room in the open batch.
+    std::byte *extend(std::size_t bytes) noexcept { return batch_->extend(bytes); }
+    void expect(void *result, std::size_t bytes, Completion *completion)
+    {
+        expect({static_cast<std::byte *>(result), nullptr, completion, bytes, sent_ + 1});
+    }
+    void expect(const Cursor &result, std::size_t bytes, Completion *completion);
+
+    // The flags go with the next batch, which has the number returned.
+    std::uint64_t add_flags(std::uint8_t flags) noexcept
+    {
+        flags_ |= flags;
+        return sent_ + 1;
+    }
+    // Sends the open batch and flags, if any. `tail` ends the batch's last record, and is not copied twice.
+    void ship(Bytes tail = {});
+    // Ships a batch that has stopped growing. The program may never flush it, but poll for its effect.
+    bool ship_if_quiet();
+    void discard() noexcept { batch_.reset(); }
+
+    void receive_reply(std::uint8_t flags, Bytes data) noexcept;
+
+    bool has_batch() const noexcept { return batch_ != nullptr; }
+    std::uint64_t sent() const noexcept { return sent_; }
+    std::uint64_t answered() const noexcept { return answered_; }
+    // The number of the last batch that fetches something.
+    std::uint64_t last_fetch() const noexcept { return fetches_.empty() ? 0 : fetches_.back().batch; }
+    bool is_idle() const noexcept { return batch_ == nullptr && flags_ == 0 && answered_ == sent_; }
+    // Whether the target has refused a record since we last asked.
+    bool take_refusal() noexcept { return std::exchange(refused_, false); }
+
+private:
+    struct Fetch {
+        std::byte *block;
+        std::unique_ptr<Cursor> blocks; // instead of `block`
+        Completion *completion;
+        std::size_t bytes;
+        std::uint64_t batch;
+    };
+
+    void expect(Fetch fetch)
+    {
+        fetches_.push_back(std::move(fetch));
+        reply_room_ -= fetches_.back().bytes;
+        if (Completion *completion = fetches_.back().completion) {
+            ++completion->unfinished_parts;
+        }
+    }
+    void forget_answered_fetches() noexcept;
+
+    MessagePtr batch_;
+    std::size_t reply_room_ = 0;
+    std::uint64_t sent_ = 0;
+    std::uint64_t answered_ = 0;
+    std::vector<Fetch> fetches_; // a queue that keeps its memory
+    std::size_t first_fetch_ = 0;
+    std::size_t size_when_seen_ = 0;
+    std::uint8_t flags_ = 0;
+    bool refused_ = false;
+    const Link &link_;
+    FinishedRequests &finished_;
+};
+
+} // namespace nbx::osc

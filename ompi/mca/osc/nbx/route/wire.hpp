@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The messages between two ranks of a window.
+#pragma once
+
+#include "ompi/mca/osc/nbx/data/reduce.hpp"
+#include "opal/mca/common/nbx/message.hpp"
+
+#include <optional>
+
+namespace nbx::osc {
+
+// A window as its owner's worker knows it. The generation tells a stale message from one for the slot's
+// next window.
+struct WindowId {
+    std::uint32_t slot = 0;
+    std::uint32_t generation = 0;
+};
+
+namespace wire {
+
+enum class Kind : std::uint8_t {
+    batch,   // records, which wait their turn behind a lock
+    reply,   // answers a batch, with the bytes that its records fetched
+    post,    // an exposure epoch has begun
+    arrive,  // a Signal: the barrier's round and number
+    look_up, // a Signal: which attached region has this address?
+    region,  // a Signal: its base and size, 0 if there is none; then its packed key
+    revoke,  // a Signal: forget the region with this base
+    revoked,
+};
+
+// What comes before and after the records of a batch, and how it went.
+enum Flag : std::uint8_t {
+    lock_shared = 1,
+    lock_exclusive = 2,
+    unlock = 4,
+    complete = 8, // ends an access epoch, and is not answered
+    refused = 16, // in a reply
+};
+
+struct Header {
+    WindowId window;
+    std::int32_t sender = 0;
+    Kind kind = Kind::batch;
+    std::uint8_t flags = 0;
+    std::uint16_t unused = 0;
+};
+
+struct Signal {
+    std::uint64_t first = 0;
+    std::uint64_t second = 0;
+};
+
+// One operation on `bytes` of the window: a block at `offset`, or the runs that follow. After those comes
+// the operand, padded to a multiple of 8. Offsets count from the window's base, which for a dynamic
+// window is 0.
+struct Record {
+    std::uint8_t verb = NBX_PUT;
+    Reduction reduction{};
+    std::uint8_t unused = 0;
+    std::uint16_t bytes = 0;
+    std::uint16_t run_count = 0;
+    std::uint64_t offset = 0;
+
+    bool fetches() const noexcept { return verb != NBX_PUT && verb != NBX_ACCUMULATE; }
+    bool is_atomic() const noexcept { return verb != NBX_PUT && verb != NBX_GET; }
+    // How many bytes of operand go with each byte of the window.
+    std::size_t operand_factor() const noexcept
+    {
+        if (verb == NBX_GET || (verb == NBX_GET_ACCUMULATE && reduction.op == NBX_OP_NO_OP)) {
+            return 0;
+        }
+        return verb == NBX_COMPARE_AND_SWAP ? 2 : 1;
+    }
+    std::size_t operand_bytes() const noexcept { return operand_factor() * bytes; }
+};
+
+struct PackedRun {
+    std::uint64_t offset = 0;
+    std::int64_t stride = 0;
+    std::uint32_t length = 0;
+    std::uint32_t count = 0;
+
+    Run run() const noexcept { return {offset, stride, length, count}; }
+};
+
+inline constexpr std::size_t alignment = 8;
+inline constexpr std::size_t body_capacity = message_capacity - sizeof(Header);
+static_assert(body_capacity <= UINT16_MAX && body_capacity % alignment == 0);
+
+// A record that is whole and consistent in itself. Whether it lies in the window is still to be checked.
+struct Decoded {
+    Record record;
+    Bytes runs;
+    Bytes operand;
+
+    Run run(std::size_t index) const noexcept
+    {
+        return load<PackedRun>(runs.data() + index * sizeof(PackedRun)).run();
+    }
+};
+
+bool has_sound_runs(const Decoded &decoded) noexcept;
+
+inline bool has_sound_verb(const Record &record) noexcept
+{
+    switch (record.verb) {
+    case NBX_PUT:
+    case NBX_GET: return true;
+    case NBX_ACCUMULATE:
+    case NBX_GET_ACCUMULATE:
+        return is_defined(record.reduction) && (record.bytes == traits_of(record.reduction).size ||
+                                                record.bytes % traits_of(record.reduction).size == 0);
+    case NBX_COMPARE_AND_SWAP: return record.run_count == 0 && record.bytes <= largest_element;
+    default: return false;
+    }
+}
+
+// Takes the next record off `body`, unless it is malformed.
+inline std::optional<Decoded> decode(Bytes &body) noexcept
+{
+    if (body.size() < sizeof(Record)) {
+        return std::nullopt;
+    }
+    const auto record = load<Record>(body.data());
+    const std::size_t operand_start = sizeof(Record) + record.run_count * sizeof(PackedRun);
+    const std::size_t end = operand_start + round_up(record.operand_bytes(), alignment);
+    if (end > body.size() || record.bytes == 0 || !has_sound_verb(record)) {
+        return std::nullopt;
+    }
+    const Decoded decoded{record, body.subspan(sizeof(Record), operand_start - sizeof(Record)),
+                          body.subspan(operand_start, record.operand_bytes())};
+    if (record.run_count != 0 && !has_sound_runs(decoded)) {
+        return std::nullopt;
+    }
+    body = body.subspan(end);
+    return decoded;
+}
+
+} // namespace wire
+} // namespace nbx::osc

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/start/creation.hpp"
+
+#include "ompi/mca/osc/nbx/start/shared_segment.hpp"
+
+namespace nbx::osc {
+namespace {
+
+Hints hints_for(const nbx_creation_t &call, const nbx_parameters_t &parameters)
+{
+    Hints hints{call.flavor, parameters};
+    std::array<char, MPI_MAX_INFO_VAL + 1> value{};
+    for (std::size_t index = 0; const char *key = hints.key(index); ++index) {
+        if (nbx_info_get(call.info, key, value.data(), value.size())) {
+            hints.offer(key, value.data());
+        }
+    }
+    hints.seal();
+    return hints;
+}
+
+std::vector<int> find_neighbours(const Comm &comm, const Runtime &runtime)
+{
+    std::vector<int> neighbours;
+    for (int rank = 0; rank < comm.size(); ++rank) {
+        if (rank == comm.rank() || runtime.find_peer(comm.process(rank))->is_neighbour()) {
+            neighbours.push_back(rank);
+        }
+    }
+    return neighbours;
+}
+
+// The steps of making a window, and what they have made so far.
+class Builder {
+public:
+    Builder(Comm &comm, const nbx_creation_t &call, const Window::Setup &setup, Hints hints)
+        : comm_{comm}, call_{call}, setup_{setup}, hints_{std::move(hints)}
+    {
+        roster_.neighbours = find_neighbours(comm, setup.runtime);
+        card_.process = setup.runtime.self().name;
+        card_.window = setup.id;
+        card_.worker = setup.engine.worker().id().index;
+        card_.size = call.size;
+        card_.disp_unit = call.disp_unit;
+    }
+
+    std::optional<Reason> prepare_own_part()
+    {
+        if (auto failure = find_memory()) {
+            return failure;
+        }
+        if (call_.flavor != MPI_WIN_FLAVOR_DYNAMIC) {
+            own_.home.memory = ExposedMemory{pointer_to(card_.base), call_.size};
+        }
+        auto control = setup_.runtime.arena().allocate(sizeof(ControlBlock), alignof(ControlBlock));
+        if (!control) {
+            return control.reason();
+        }
+        own_.control = std::move(*control);
+        own_.home.control = reinterpret_cast<ControlBlock *>(own_.control.data());
+        card_.control = own_.control.address();
+        return is_all_mapped() ? std::nullopt : offer_to_ucx();
+    }
+
+    std::optional<Complaint> exchange(const std::optional<Reason> &failure)
+    {
+        card_.failed = failure ? 1 : 0;
+        const std::vector<Card> &cards = roster_.cards = comm_.gather(card_);
+        if (comm_.failure() || std::any_of(cards.begin(), cards.end(), [](const Card &card) { return card.failed; })) {
+            return comm_.gather_complaints(failure);
+        }
+        roster_.uses_ucx_atomics =
+            std::all_of(cards.begin(), cards.end(), [](const Card &card) { return card.offers_atomics; });
+        for (const Card &card : cards) {
+            roster_.key_stride = std::max<std::size_t>(roster_.key_stride, card.key_size);
+        }
+        roster_.packed_keys = comm_.gather_padded(packed_key_, roster_.key_stride);
+        return comm_.failure() ? comm_.gather_complaints(failure) : std::nullopt;
+    }
+
+    std::unique_ptr<Window> finish()
+    {
+        return std::make_unique<Window>(setup_, std::move(hints_), std::move(own_), std::move(roster_));
+    }
+
+private:
+    std::optional<Reason> find_memory()
+    {
+        if (call_.flavor == MPI_WIN_FLAVOR_SHARED) {
+            const Share share{call_.size, hints_.alignment(), hints_.is_set(Hint::noncontiguous) ? 1U : 0U};
+            auto segment = make_shared_segment(comm_, setup_.runtime, share);
+            if (!segment) {
+                return segment.reason();
+            }
+            own_.memory = std::move(segment->block);
+            own_.segment = std::move(segment->start);
+            card_.memory.offset = segment->own_offset;
+            card_.base = address_of(own_.segment.get()) + segment->own_offset;
+        } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE) {
+            auto block = setup_.runtime.arena().allocate(call_.size, hints_.alignment());
+            if (!block) {
+                return block.reason();
+            }
+            own_.memory = std::move(*block);
+            card_.memory = own_.memory.address();
+            card_.base = address_of(own_.memory.data());
+        } else {
+            card_.base = address_of(call_.base);
+        }
+        return std::nullopt;
+    }
+
+    // Then UCX has no part in the window, and its memory need not be pinned.
+    bool is_all_mapped() const noexcept
+    {
+        const bool is_ours = call_.flavor == MPI_WIN_FLAVOR_ALLOCATE || call_.flavor == MPI_WIN_FLAVOR_SHARED;
+        return setup_.shortcuts && (is_ours || comm_.size() == 1) &&
+               roster_.neighbours.size() == static_cast<std::size_t>(comm_.size());
+    }
+
+    std::optional<Reason> offer_to_ucx()
+    {
+        card_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) ? 1 : 0;
+        ExposedRegion *region = own_.home.memory.find(0);
+        // A shared window has no address where its allocator has failed.
+        if (region == nullptr || (card_.base == card_.memory.offset && call_.flavor == MPI_WIN_FLAVOR_SHARED)) {
+            return std::nullopt;
+        }
+        auto registration = setup_.runtime.context().register_memory(pointer_to(card_.base), call_.size);
+        if (!registration) {
+            return registration.reason();
+        }
+        packed_key_ = region->registration.emplace(std::move(*registration)).packed_key();
+        card_.key_size = static_cast<std::uint32_t>(packed_key_.size());
+        return std::nullopt;
+    }
+
+    Comm &comm_;
+    const nbx_creation_t &call_;
+    Window::Setup setup_;
+    Hints hints_;
+    OwnPart own_;
+    Card card_;
+    Bytes packed_key_;
+    Roster roster_;
+};
+
+WindowId reserve_id(Engine &engine)
+{
+    const std::lock_guard owner{engine.worker().ownership()};
+    return engine.reserve_id();
+}
+
+} // namespace
+
+std::variant<std::unique_ptr<Window>, Complaint> create_window(Comm &comm, const nbx_creation_t &call,
+                                                               const nbx_parameters_t &parameters,
+                                                               Runtime &runtime, Engine &engine)
+{
+    const Window::Setup setup{runtime, engine, reserve_id(engine), comm.rank(), call.flavor, parameters.shortcuts};
+    Builder builder{comm, call, setup, hints_for(call, parameters)};
+    auto complaint = builder.exchange(builder.prepare_own_part());
+
+    const std::lock_guard owner{engine.worker().ownership()};
+    if (complaint) {
+        engine.release_id(setup.id);
+        return std::move(*complaint);
+    }
+    auto window = builder.finish();
+    window->open();
+    return window;
+}
+
+} // namespace nbx::osc

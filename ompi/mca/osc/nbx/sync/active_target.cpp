@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/sync/active_target.hpp"
+
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
+#include "ompi/mca/osc/nbx/sync/barrier.hpp"
+#include "ompi/mca/osc/nbx/sync/flush.hpp"
+
+namespace nbx::osc {
+namespace {
+
+Status check_group(const Window &window, std::span<const int> ranks)
+{
+    for (std::size_t i = 0; i < ranks.size(); ++i) {
+        if (!window.has_rank(ranks[i])) {
+            return failure(MPI_ERR_GROUP, "process ", i, " of the group is not in the window");
+        }
+    }
+    return {};
+}
+
+Status still_exposed(const Epochs &epochs)
+{
+    return failure(MPI_ERR_RMA_SYNC, "the epoch that MPI_Win_post opened for ", epochs.exposed_to.value_or(0),
+                   " origins is still open; call MPI_Win_wait first");
+}
+
+Status not_exposed()
+{
+    return failure(MPI_ERR_RMA_SYNC, "no exposure epoch is open; call MPI_Win_post first");
+}
+
+// The signal rides with the last batch. It waits for the post, for our puts to land, and for what we
+// fetch: the target may leave MPI as soon as it has the signal.
+Status send_complete(Window &window, Target &target)
+{
+    Status status = admit(window, target);
+    if (status.ok()) {
+        status = complete_rma(window, target);
+    }
+    if (status.ok() && target.outbox.last_fetch() != 0) {
+        status = complete_operations(window, target, Where::locally);
+    }
+    target.outbox.add_flags(wire::complete);
+    target.outbox.ship();
+    return status;
+}
+
+bool try_end_exposure(Window &window) noexcept
+{
+    std::optional<std::size_t> &origins = window.epochs().exposed_to;
+    if (window.home().completes < origins.value_or(0)) {
+        return false;
+    }
+    window.home().completes -= std::exchange(origins, std::nullopt).value_or(0);
+    return true;
+}
+
+} // namespace
+
+Status fence(Window &window, bool starts_epoch)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (epochs.access() != Access::fence && epochs.has_open_access()) {
+        return access_is_open(epochs);
+    }
+    if (epochs.exposed_to) {
+        return still_exposed(epochs);
+    }
+    // Even MPI_MODE_NOPRECEDE needs the barrier, since a put does not wait for its target's fence.
+    Status completed = complete_operations(window, Where::at_target);
+    Status met = barrier(window);
+    epochs.end();
+    epochs.begin(starts_epoch ? Access::fence : Access::none);
+    return completed.ok() ? std::move(met) : std::move(completed);
+}
+
+Status post(Window &window, std::span<const int> origins, bool check)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (epochs.exposed_to) {
+        return still_exposed(epochs);
+    }
+    if (epochs.access() == Access::fence && epochs.has_open_access()) {
+        return access_is_open(epochs);
+    }
+    if (Status status = check_group(window, origins); !status.ok()) {
+        return status;
+    }
+    epochs.exposed_to = origins.size();
+    for (const int rank : check ? origins : std::span<const int>{}) {
+        const Link &link = window.contact(rank).link;
+        link.signal(wire::Kind::post);
+        if (!link.channel().drained()) {
+            window.engine().worker().poll(); // a post must not wait, but it can connect
+        }
+    }
+    return {};
+}
+
+Status start(Window &window, std::span<const int> targets, bool check)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (epochs.has_open_access()) {
+        return access_is_open(epochs);
+    }
+    Status status = check_group(window, targets);
+    if (!status.ok()) {
+        return status;
+    }
+    epochs.begin(Access::start);
+    for (const int rank : targets) {
+        Target &target = window.contact(rank);
+        epochs.join(target);
+        target.posts.expected += check ? 1 : 0;
+        // We would not see the program's loads and stores. The other targets are waited for on first use.
+        if (status.ok() && target.is_loadable && rank != window.rank()) {
+            status = admit(window, target);
+        }
+    }
+    return status;
+}
+
+Status complete(Window &window)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (epochs.access() != Access::start) {
+        return failure(MPI_ERR_RMA_SYNC, "no access epoch is open; call MPI_Win_start first");
+    }
+    for (Target *target : epochs.members()) {
+        target->rma.start_flush(); // all at once, before send_complete waits for each
+    }
+    Status outcome;
+    for (Target *target : epochs.members()) {
+        if (Status status = send_complete(window, *target); !status.ok()) {
+            outcome = std::move(status);
+        }
+    }
+    for (Target *target : epochs.members()) {
+        const Channel &channel = target->link.channel();
+        if (outcome.ok() && !channel.drained()) {
+            outcome = window.wait_on(*target, [&] { return channel.drained(); });
+        }
+    }
+    epochs.end();
+    return outcome;
+}
+
+Status wait(Window &window)
+{
+    const std::lock_guard owner{window.ownership()};
+    if (!window.epochs().exposed_to) {
+        return not_exposed();
+    }
+    return window.engine().wait([&] { return try_end_exposure(window); });
+}
+
+Status test(Window &window, bool &ended)
+{
+    const std::lock_guard owner{window.ownership()};
+    if (!window.epochs().exposed_to) {
+        return not_exposed();
+    }
+    ended = try_end_exposure(window);
+    return {};
+}
+
+} // namespace nbx::osc

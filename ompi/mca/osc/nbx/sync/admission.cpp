@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
+
+#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+
+namespace nbx::osc {
+namespace {
+
+// A fence and lock_all take in any rank; the other epochs have named their members.
+Status enlist(Epochs &epochs, Target &target)
+{
+    switch (epochs.access()) {
+    case Access::none:
+        return failure(MPI_ERR_RMA_SYNC, "no access epoch is open to rank ", target.rank,
+                       "; call MPI_Win_lock, MPI_Win_lock_all, MPI_Win_fence or MPI_Win_start first");
+    case Access::start:
+        return failure(MPI_ERR_RMA_SYNC, "rank ", target.rank, " is not in the group given to MPI_Win_start");
+    case Access::locks: return failure(MPI_ERR_RMA_SYNC, "rank ", target.rank, " is not locked");
+    case Access::fence:
+    case Access::lock_all: break;
+    }
+    epochs.join(target);
+    if (epochs.access() == Access::lock_all && epochs.lock_all_checks) {
+        target.claim_lock(LockType::shared);
+    }
+    return {};
+}
+
+} // namespace
+
+Status admit(Window &window, Target &target)
+{
+    Epochs &epochs = window.epochs();
+    Status status = Epochs::is_member(target) ? Status{} : enlist(epochs, target);
+    if (!status.ok()) {
+        return status;
+    }
+    if (target.posts.received < target.posts.expected) {
+        status = window.wait_on(target, [&] { return target.posts.received >= target.posts.expected; });
+    } else if (target.claim.kind == Claim::Kind::direct || target.is_loadable) {
+        // Only a batch can carry its own request for the lock.
+        status = wait_for_lock(window, target);
+    }
+    if (status.ok()) {
+        epochs.admit(target);
+    }
+    return status;
+}
+
+Status access_is_open(const Epochs &epochs)
+{
+    switch (epochs.access()) {
+    case Access::locks:
+        return failure(MPI_ERR_RMA_SYNC, "rank ", epochs.members().front()->rank,
+                       " is still locked; call MPI_Win_unlock first");
+    case Access::lock_all:
+        return failure(MPI_ERR_RMA_SYNC, "all ranks are still locked; call MPI_Win_unlock_all first");
+    case Access::start:
+        return failure(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open; call MPI_Win_complete first");
+    default:
+        return failure(MPI_ERR_RMA_SYNC, "operations on rank ", epochs.members().front()->rank,
+                       " have followed a fence; call MPI_Win_fence first");
+    }
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
+
+namespace nbx::osc {
+namespace {
+
+Status locks_are_off()
+{
+    return failure(MPI_ERR_RMA_SYNC, "the window has no_locks set to true");
+}
+
+Status no_such_rank(const Window &window, int rank)
+{
+    return failure(MPI_ERR_RANK, "there is no rank ", rank, " among the window's ", window.size());
+}
+
+// A lock asked for by message is granted whenever the batch gets there. Programs avoid deadlock by locking
+// in a fixed order, so a thread's next lock waits for its last.
+Status keep_lock_order(Window &window)
+{
+    Epochs &epochs = window.epochs();
+    if (epochs.undecided_lock == nullptr || epochs.undecided_locker != std::this_thread::get_id()) {
+        return {};
+    }
+    return wait_for_lock(window, *std::exchange(epochs.undecided_lock, nullptr));
+}
+
+// An unlock by message rides with the last batch, but must not overtake a put.
+Status start_release(Window &window, Target &target)
+{
+    if (target.claim.kind != Claim::Kind::by_message) {
+        return {};
+    }
+    Status status = complete_rma(window, target);
+    target.outbox.add_flags(wire::unlock);
+    window.note_unflushed(target);
+    return status;
+}
+
+void finish_release(Target &target) noexcept
+{
+    if (target.claim.kind == Claim::Kind::direct) {
+        target.control->window_lock.release(target.claim.ticket);
+    } else {
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+    }
+}
+
+Status first_failure(Status first, Status second) noexcept
+{
+    return first.ok() ? std::move(second) : std::move(first);
+}
+
+} // namespace
+
+Status wait_for_lock(Window &window, Target &target)
+{
+    if (target.is_granted()) {
+        return {};
+    }
+    window.counters().add(Counter::lock_waits);
+    if (target.claim.batch > target.outbox.sent()) {
+        target.outbox.ship();
+    }
+    return window.wait_on(target, [&] { return target.is_granted(); });
+}
+
+Status lock(Window &window, int rank, LockType type, bool check)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (!window.has_rank(rank)) {
+        return no_such_rank(window, rank);
+    }
+    if (window.hints().is_set(Hint::no_locks)) {
+        return locks_are_off();
+    }
+    if (Status status = keep_lock_order(window); !status.ok()) {
+        return status;
+    }
+    if (epochs.access() != Access::locks && epochs.has_open_access()) {
+        return access_is_open(epochs);
+    }
+    Target &target = window.contact(rank);
+    if (Epochs::is_member(target)) {
+        return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is locked already");
+    }
+    epochs.join(target);
+    epochs.begin(Access::locks);
+    if (check) {
+        target.claim_lock(type);
+    }
+    if (target.claim.kind == Claim::Kind::by_message) {
+        window.note_unflushed(target);
+        epochs.undecided_lock = &target;
+        epochs.undecided_locker = std::this_thread::get_id();
+    }
+    return admit(window, target);
+}
+
+Status unlock(Window &window, int rank)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (!window.has_rank(rank)) {
+        return no_such_rank(window, rank);
+    }
+    Target *target = epochs.access() == Access::locks ? epochs.admitted(rank) : nullptr;
+    if (target == nullptr) {
+        return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked by MPI_Win_lock");
+    }
+    Status status = start_release(window, *target);
+    if (!target->is_mapped || !target->is_idle()) {
+        status = first_failure(std::move(status), complete_operations(window, *target, Where::at_target));
+    }
+    finish_release(*target);
+    epochs.leave(*target);
+    if (epochs.members().empty()) {
+        epochs.end();
+    }
+    return status;
+}
+
+Status lock_all(Window &window, bool check)
+{
+    const std::lock_guard owner{window.ownership()};
+    Epochs &epochs = window.epochs();
+    if (window.hints().is_set(Hint::no_locks)) {
+        return locks_are_off();
+    }
+    if (epochs.has_open_access()) {
+        return access_is_open(epochs);
+    }
+    epochs.begin(Access::lock_all);
+    epochs.lock_all_checks = check;
+    if (!check) {
+        return {};
+    }
+    // We would not see the program's loads and stores. The other ranks are locked on first use.
+    for (const int rank : window.loadable_ranks()) {
+        if (Status status = admit(window, window.contact(rank)); !status.ok()) {
+            return status;
+        }
+    }
+    return {};
+}
+
+Status release_all_locks(Window &window)
+{
+    Epochs &epochs = window.epochs();
+    for (Target *target : epochs.members()) {
+        target->rma.start_flush(); // all at once, before start_release waits for each
+    }
+    Status status;
+    for (Target *target : epochs.members()) {
+        status = first_failure(std::move(status), start_release(window, *target));
+    }
+    status = first_failure(std::move(status), complete_operations(window, Where::at_target));
+    for (Target *target : epochs.members()) {
+        finish_release(*target);
+    }
+    epochs.end();
+    return status;
+}
+
+Status unlock_all(Window &window)
+{
+    const std::lock_guard owner{window.ownership()};
+    if (window.epochs().access() != Access::lock_all) {
+        return failure(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all");
+    }
+    return release_all_locks(window);
+}
+
+Status flush(Window &window, int rank, Where where)
+{
+    if (!window.has_rank(rank)) {
+        return rank == MPI_PROC_NULL ? Status{} : no_such_rank(window, rank);
+    }
+    const std::lock_guard owner{window.ownership()};
+    const Epochs &epochs = window.epochs();
+    Target *target = epochs.admitted(rank);
+    if (epochs.access() != Access::lock_all && (epochs.access() != Access::locks || target == nullptr)) {
+        return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked");
+    }
+    return target == nullptr ? Status{} : complete_operations(window, *target, where);
+}
+
+Status flush_all(Window &window, Where where)
+{
+    const std::lock_guard owner{window.ownership()};
+    if (!window.epochs().is_passive()) {
+        return failure(MPI_ERR_RMA_SYNC, "no rank is locked");
+    }
+    return complete_operations(window, where);
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace nbx::osc {
+
+using Clock = std::chrono::steady_clock;
+
+// Says when a silent target should be rung: soon, and then ever more rarely.
+class Alarm {
+public:
+    static constexpr std::chrono::microseconds first_delay{200};
+    static constexpr std::chrono::microseconds longest_delay{12'800};
+
+    // `heartbeat` changes whenever the target has done something for us.
+    bool is_due(Clock::time_point now, std::uint64_t heartbeat) noexcept
+    {
+        const bool silent = delay_.count() != 0 && heartbeat == heartbeat_;
+        if (silent && now < deadline_) {
+            return false;
+        }
+        heartbeat_ = heartbeat;
+        delay_ = silent ? std::min(2 * delay_, longest_delay) : first_delay;
+        deadline_ = now + delay_;
+        return silent;
+    }
+    void reset() noexcept { delay_ = {}; }
+
+private:
+    std::chrono::microseconds delay_{};
+    Clock::time_point deadline_;
+    std::uint64_t heartbeat_ = 0;
+};
+
+} // namespace nbx::osc

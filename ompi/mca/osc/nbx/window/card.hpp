@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/route/wire.hpp"
+#include "opal/mca/common/nbx/peer.hpp"
+
+namespace nbx::osc {
+
+// What a rank tells the others about its part of a new window.
+struct Card {
+    nbx_process_name_t process = 0;
+    WindowId window;
+    Address base = 0;
+    std::uint64_t size = 0;
+    BlockAddress control;
+    BlockAddress memory; // of an allocated window; in a shared one, only the offset into the segment
+    std::int32_t disp_unit = 1;
+    std::uint32_t key_size = 0;
+    std::uint32_t worker = 0;
+    std::uint16_t offers_atomics = 0; // it asks for acc_single_intrinsic, and has what that needs
+    std::uint16_t failed = 0;
+};
+
+} // namespace nbx::osc

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/window/lifetime.hpp"
+
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
+#include "ompi/mca/osc/nbx/sync/barrier.hpp"
+#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+
+namespace nbx::osc {
+
+Status check_no_open_epoch(Window &window)
+{
+    const std::lock_guard owner{window.ownership()};
+    if (window.epochs().has_open_access()) {
+        return access_is_open(window.epochs());
+    }
+    if (window.epochs().exposed_to) {
+        return failure(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open; call MPI_Win_wait first");
+    }
+    return {};
+}
+
+Status shut_down(Window &window)
+{
+    const std::lock_guard owner{window.ownership()};
+    Status released = release_all_locks(window);
+    if (Status met = barrier(window); !met.ok()) {
+        return met;
+    }
+    if (released.ok()) {
+        window.close();
+    }
+    return released;
+}
+
+void abandon(std::unique_ptr<Window> window)
+{
+    const std::lock_guard owner{window->ownership()};
+    window->close();
+    Runtime &runtime = window->runtime();
+    runtime.keep_to_the_end(std::move(window));
+}
+
+Status query_memory(Window &window, int rank, LoadableMemory &memory)
+{
+    if (window.is_dynamic()) {
+        return failure(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory of its own");
+    }
+    if (rank == MPI_PROC_NULL) {
+        const auto ranks = window.loadable_ranks();
+        const auto first = std::find_if(ranks.begin(), ranks.end(), [&](int one) { return window.card(one).size != 0; });
+        rank = first != ranks.end() ? *first : ranks.front();
+    }
+    const std::lock_guard owner{window.ownership()};
+    const Target &target = window.contact(rank);
+    memory = {target.is_loadable ? window.card(rank).size : 0, window.card(rank).disp_unit,
+              pointer_to(target.mapped_base)};
+    return {};
+}
+
+} // namespace nbx::osc

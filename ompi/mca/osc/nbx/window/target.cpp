@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/window/target.hpp"
+
+namespace nbx::osc {
+
+Target::Target(int rank, const Card &card, const Link &link, Home &home, FinishedRequests &finished) noexcept
+    : region_in_use{0, card.size}, disp_unit{card.disp_unit}, rank{rank}, rma{link.worker(), card.base, finished},
+      link{link}, outbox{this->link, finished}, inbox{this->link, home}
+{
+}
+
+void Target::use_region(const Span &region) noexcept
+{
+    if (region.start != region_in_use.start || region.size != region_in_use.size) {
+        region_in_use = region;
+        rma.close();
+    }
+}
+
+void Target::forget_region(Address start)
+{
+    if (!is_mapped) {
+        use_region({});
+    }
+    rma.close();
+    regions.forget(start);
+}
+
+void Target::claim_lock(LockType type) noexcept
+{
+    if (control != nullptr) {
+        claim = {Claim::Kind::direct, control->window_lock.request(type), 0};
+        return;
+    }
+    const auto flag = type == LockType::exclusive ? wire::lock_exclusive : wire::lock_shared;
+    claim = {Claim::Kind::by_message, {0, type}, outbox.add_flags(flag)};
+}
+
+// Whatever went into a batch has been copied, so only fetches are left to wait for.
+Target::Mark Target::mark_local()
+{
+    if (outbox.last_fetch() > outbox.sent()) {
+        outbox.ship();
+    }
+    return {rma.mark_local(), outbox.last_fetch()};
+}
+
+Target::Mark Target::start_flush()
+{
+    outbox.ship();
+    return {rma.start_flush(), outbox.sent()};
+}
+
+bool Target::advance()
+{
+    if (rma.is_busy()) {
+        link.worker().expect_ucx_traffic();
+    } else if (regions.has_retired_keys()) {
+        regions.destroy_retired_keys();
+    }
+    const bool shipped = outbox.ship_if_quiet();
+    return (inbox.is_waiting() && inbox.resume()) || shipped;
+}
+
+void Target::ring_if_overdue(Clock::time_point now)
+{
+    if (waiters == 0 && outbox.answered() == outbox.sent() && !rma.is_busy()) {
+        alarm.reset();
+        return;
+    }
+    const std::uint64_t heartbeat =
+        outbox.answered() + rma.heartbeat() + posts.received + lookups.received + revocations.received;
+    if (alarm.is_due(now, heartbeat) && link.channel().peer().name != link.worker().id().process) {
+        link.channel().ring();
+    }
+}
+
+bool Target::needs_watching() const noexcept
+{
+    return waiters != 0 || outbox.has_batch() || outbox.answered() != outbox.sent() || rma.is_busy() ||
+           inbox.is_waiting() || regions.has_retired_keys();
+}
+
+void Target::abandon() noexcept
+{
+    outbox.discard();
+    if (rma.is_busy()) {
+        regions.leak_keys();
+    }
+    regions = {};
+}
+
+} // namespace nbx::osc

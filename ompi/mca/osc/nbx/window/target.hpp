@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/route/inbox.hpp"
+#include "ompi/mca/osc/nbx/route/outbox.hpp"
+#include "ompi/mca/osc/nbx/route/rma_route.hpp"
+#include "ompi/mca/osc/nbx/window/alarm.hpp"
+#include "ompi/mca/osc/nbx/window/card.hpp"
+#include "ompi/mca/osc/nbx/window/remote_regions.hpp"
+
+namespace nbx::osc {
+
+// How we have asked for a target's window lock.
+struct Claim {
+    enum class Kind : std::uint8_t { none, direct, by_message };
+
+    Kind kind = Kind::none;
+    TicketLock::Ticket ticket; // for a claim by message, only its type
+    std::uint64_t batch = 0;   // the one that asks
+};
+
+// Signals that we have sent or expect, and those that have come.
+struct Exchange {
+    std::uint64_t expected = 0;
+    std::uint64_t received = 0;
+};
+
+// Another rank of a window, or we ourselves, from first contact on. What is above the line is fixed for a
+// mapped target, and needs no ownership; all else needs the worker's.
+struct Target {
+    // The moment up to which a flush waits.
+    struct Mark {
+        RmaRoute::Mark rma;
+        std::uint64_t batch = 0;
+    };
+    static constexpr std::size_t no_member = SIZE_MAX;
+
+    Target(int rank, const Card &card, const Link &link, Home &home, FinishedRequests &finished) noexcept;
+
+    // The offset of a block in the region in use, if it lies there and is not empty.
+    bool locate(std::ptrdiff_t displacement, std::size_t bytes, Address &offset) const noexcept
+    {
+        std::int64_t scaled = 0;
+        const bool overflows = __builtin_mul_overflow(displacement, disp_unit, &scaled);
+        offset = static_cast<Address>(scaled);
+        return !overflows && region_in_use.contains(offset, bytes);
+    }
+    void use_region(const Span &region) noexcept;
+    void forget_region(Address start);
+
+    void claim_lock(LockType type) noexcept;
+    bool is_granted() const noexcept
+    {
+        return claim.kind == Claim::Kind::direct ? control->window_lock.is_granted(claim.ticket)
+                                                 : outbox.answered() >= claim.batch;
+    }
+
+    Mark mark_local();
+    Mark start_flush();
+    bool has_reached(const Mark &mark) noexcept
+    {
+        return outbox.answered() >= mark.batch && rma.has_reached(mark.rma);
+    }
+    bool is_idle() const noexcept { return outbox.is_idle() && rma.is_idle(); }
+
+    // Background work, for as long as needs_watching(). Returns whether anything moved.
+    bool advance();
+    void ring_if_overdue(Clock::time_point now);
+    bool needs_watching() const noexcept;
+
+    // Lets go of everything that belongs to the worker.
+    void abandon() noexcept;
+
+    Span region_in_use;
+    std::int64_t disp_unit;
+    Address mapped_base = 0;
+    ControlBlock *control = nullptr; // if we can use it directly
+    bool is_mapped = false;          // we load and store for the program
+    bool is_loadable = false;        // the program may load and store too
+    int rank;
+    // --------------------------------------------------------------------------------------------------
+    std::size_t largest_batched = 0; // a contiguous put or get above this size takes the rma route
+    bool is_listed_unflushed = false;
+    bool is_watched = false;
+    RmaRoute rma;
+    Link link;
+    Outbox outbox;
+    Claim claim;
+    std::size_t member_index = no_member; // in the open access epoch
+    unsigned waiters = 0;
+    Alarm alarm;
+    Exchange posts;
+    Exchange lookups;
+    Exchange revocations;
+    std::optional<Reduction> posted_atomics; // the kind of those not yet flushed
+    Inbox inbox;
+    RemoteRegions regions;
+    SharedBytes control_mapping;
+    SharedBytes memory_mapping;
+};
+
+} // namespace nbx::osc

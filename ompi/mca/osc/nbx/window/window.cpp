@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/window/window.hpp"
+
+#include <bit>
+
+namespace nbx::osc {
+namespace {
+
+// Where UCX only emulates RMA, a put costs it a message and a flush another. Up to these sizes our batch,
+// which carries both, is faster (docs/performance.md).
+constexpr std::size_t largest_batched_by_mailbox = std::size_t{64} << 10;
+constexpr std::size_t largest_batched_by_network = std::size_t{64} << 10;
+
+std::size_t largest_batched(const Channel &channel, const Introduction &self) noexcept
+{
+    if (channel.uses_mailbox()) {
+        return largest_batched_by_mailbox;
+    }
+    return self.native_rma && channel.peer().native_rma ? 0 : largest_batched_by_network;
+}
+
+SharedBytes try_map(const Peer &peer, const BlockAddress &block)
+{
+    auto mapping = peer.memory->map(block);
+    return mapping ? std::move(*mapping) : nullptr;
+}
+
+} // namespace
+
+Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
+    : epochs_{roster.cards.size()}, ownership_{setup.engine.worker().ownership()}, setup_{setup},
+      roster_{std::move(roster)}, own_{std::move(own)}, targets_(roster_.cards.size()), hints_{std::move(hints)}
+{
+}
+
+bool Window::depends_on_ucx() const noexcept
+{
+    return !setup_.shortcuts || uses_ucx_atomics() || roster_.neighbours.size() != roster_.cards.size();
+}
+
+void Window::open()
+{
+    engine().worker().count_ucx_user(depends_on_ucx() ? 1 : 0);
+    engine().open(setup_.id, *this);
+    counters().add(Counter::windows);
+}
+
+void Window::close() noexcept
+{
+    engine().worker().count_ucx_user(depends_on_ucx() ? -1 : 0);
+    engine().release_id(setup_.id);
+    for (const auto &target : targets_) {
+        if (target != nullptr) {
+            engine().unwatch(*target);
+            target->abandon();
+        }
+    }
+}
+
+std::span<const int> Window::loadable_ranks() const noexcept
+{
+    if (flavor() == MPI_WIN_FLAVOR_SHARED || (flavor() == MPI_WIN_FLAVOR_ALLOCATE && setup_.shortcuts)) {
+        return roster_.neighbours;
+    }
+    return {&setup_.rank, 1};
+}
+
+Target &Window::first_contact(int rank)
+{
+    const Card &theirs = card(rank);
+    const Peer &peer = *runtime().find_peer(theirs.process);
+    Worker &worker = engine().worker();
+    Channel &channel = worker.channel(peer, theirs.worker);
+    auto target = std::make_unique<Target>(rank, theirs, Link{worker, channel, theirs.window, setup_.rank}, home(),
+                                           engine().finished_requests());
+    target->regions.learn({0, theirs.size},
+                          Bytes{roster_.packed_keys}.subspan(rank * roster_.key_stride, theirs.key_size));
+    if (setup_.shortcuts) {
+        target->largest_batched = largest_batched(channel, runtime().self());
+    }
+    map_shared_memory(*target, peer);
+    unflushed_.reserve(std::bit_ceil(++contacts_));
+    targets_[rank] = std::move(target);
+    return *targets_[rank];
+}
+
+// A mapping that fails costs only speed: the other routes remain.
+void Window::map_shared_memory(Target &target, const Peer &peer)
+{
+    const Card &theirs = card(target.rank);
+    if (target.rank == rank()) {
+        target.control = setup_.shortcuts ? home().control : nullptr;
+    } else if (setup_.shortcuts && peer.is_neighbour()) {
+        target.control_mapping = try_map(peer, theirs.control);
+        target.control = reinterpret_cast<ControlBlock *>(target.control_mapping.get());
+    }
+
+    if (target.rank == rank()) {
+        target.mapped_base = home().memory.base();
+    } else if (flavor() == MPI_WIN_FLAVOR_SHARED) {
+        target.mapped_base = address_of(own_.segment.get()) + theirs.memory.offset;
+    } else if (flavor() == MPI_WIN_FLAVOR_ALLOCATE && target.control != nullptr) {
+        target.memory_mapping = try_map(peer, theirs.memory);
+        target.mapped_base = address_of(target.memory_mapping.get());
+    }
+    target.is_loadable = target.rank == rank() || target.mapped_base != 0;
+    target.is_mapped = target.is_loadable && target.control != nullptr;
+}
+
+bool Window::start_batch(Target &target)
+{
+    engine().watch(target);
+    note_unflushed(target);
+    return target.outbox.start_batch();
+}
+
+} // namespace nbx::osc
