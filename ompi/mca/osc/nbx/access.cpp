@@ -27,10 +27,12 @@ bool fetches(const nbx_access_t &call) noexcept
 Status check_arguments(const nbx_access_t &call, const Sizes &sizes)
 {
     if (sizes.source > sizes.target) {
-        return failure(MPI_ERR_TYPE, "the origin's ", sizes.source, " bytes do not fit the target's ", sizes.target);
+        return failure(MPI_ERR_TYPE, "the origin's ", sizes.source, " bytes do not fit the target's ",
+                       sizes.target);
     }
     if (fetches(call) && sizes.target > sizes.result) {
-        return failure(MPI_ERR_TYPE, "the target's ", sizes.target, " bytes do not fit the origin's ", sizes.result);
+        return failure(MPI_ERR_TYPE, "the target's ", sizes.target, " bytes do not fit the origin's ",
+                       sizes.result);
     }
     if (call.verb == NBX_COMPARE_AND_SWAP && call.reduction.element == NBX_ELEMENT_OPAQUE) {
         return failure(MPI_ERR_TYPE, "the datatype must be a predefined one without gaps");
@@ -43,8 +45,10 @@ Status check_arguments(const nbx_access_t &call, const Sizes &sizes)
                                        ? "one-sided calls take only predefined operations"
                                        : "the operation is not defined for the target's datatype");
     }
-    if (const std::size_t element = traits_of(call.reduction).size; sizes.source != sizes.target && sizes.source % element != 0) {
-        return failure(MPI_ERR_TYPE, "the origin's ", sizes.source, " bytes are not whole elements of ", element);
+    if (const std::size_t element = traits_of(call.reduction).size;
+        sizes.source != sizes.target && sizes.source % element != 0) {
+        return failure(MPI_ERR_TYPE, "the origin's ", sizes.source, " bytes are not whole elements of ",
+                       element);
     }
     return {};
 }
@@ -64,7 +68,8 @@ std::optional<Place> place_of(const nbx_access_t &call, const Target &target) no
         __builtin_add_overflow(origin, reach->lower, &lowest)) {
         return std::nullopt;
     }
-    const std::uint64_t size = static_cast<std::uint64_t>(reach->upper) - static_cast<std::uint64_t>(reach->lower);
+    const std::uint64_t size =
+        static_cast<std::uint64_t>(reach->upper) - static_cast<std::uint64_t>(reach->lower);
     return Place{static_cast<Address>(origin), {static_cast<Address>(lowest), size}};
 }
 
@@ -72,8 +77,8 @@ Status out_of_range(const nbx_access_t &call, const Card &card, const std::optio
 {
     const std::string where = text("displacement ", call.displacement, " (unit ", card.disp_unit, ")");
     if (!place) {
-        return failure(MPI_ERR_RMA_RANGE, where, " is beyond any address on rank ", call.rank, ", whose window has ",
-                       card.size, " bytes");
+        return failure(MPI_ERR_RMA_RANGE, where, " is beyond any address on rank ", call.rank,
+                       ", whose window has ", card.size, " bytes");
     }
     return failure(MPI_ERR_RMA_RANGE, where, " reaches ", place->span.size, " bytes from offset ",
                    static_cast<std::int64_t>(place->span.start), ", but the window has ", card.size,

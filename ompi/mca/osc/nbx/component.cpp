@@ -50,8 +50,9 @@ Component::Started &Component::start_once()
         if (parameters_.opal_mem_hooks) {
             nbx_forward_memory_releases();
         }
-        Started &runtime = runtime_.emplace(Runtime::acquire(
-            {nbx_own_name(), nbx_host_name(), worker_count(parameters_), parameters_.shortcuts, parameters_.helper}));
+        Started &runtime =
+            runtime_.emplace(Runtime::acquire({nbx_own_name(), nbx_host_name(), worker_count(parameters_),
+                                               parameters_.shortcuts, parameters_.helper}));
         if (runtime) {
             for (const auto &worker : (*runtime)->workers()) {
                 engines_.push_back(std::make_unique<Engine>(*worker));
@@ -73,7 +74,8 @@ int Component::query(const nbx_creation_t &call)
         }
         return declined;
     }
-    const Verdict verdict = agree(comm, start_once(), call.flavor == MPI_WIN_FLAVOR_SHARED, parameters_.priority);
+    const Verdict verdict =
+        agree(comm, start_once(), call.flavor == MPI_WIN_FLAVOR_SHARED, parameters_.priority);
     if (const auto *complaint = std::get_if<Complaint>(&verdict)) {
         decline(*complaint, comm.rank() == 0);
         return declined;

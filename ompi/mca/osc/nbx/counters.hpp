@@ -45,7 +45,10 @@ public:
         add(Counter::message_ops);
         add(Counter::message_bytes, bytes);
     }
-    std::uint64_t at(std::size_t index) const noexcept { return values_[index].load(std::memory_order_relaxed); }
+    std::uint64_t at(std::size_t index) const noexcept
+    {
+        return values_[index].load(std::memory_order_relaxed);
+    }
 
 private:
     std::array<std::atomic<std::uint64_t>, counter_names.size()> values_{};

@@ -62,7 +62,8 @@ void Engine::receive(Bytes message)
         return;
     }
     const auto header = load<wire::Header>(message.data());
-    if (header.window.slot >= slots_.size() || slots_[header.window.slot].generation != header.window.generation) {
+    if (header.window.slot >= slots_.size() ||
+        slots_[header.window.slot].generation != header.window.generation) {
         return;
     }
     Slot &slot = slots_[header.window.slot];

@@ -54,10 +54,15 @@ constexpr std::size_t largest_quick_record = 2048;
 [[gnu::always_inline]] inline bool try_batch(Window &window, Target &target, const Quick &quick,
                                              Address offset) noexcept
 try {
-    const wire::Record record{static_cast<std::uint8_t>(quick.verb), quick.reduction, 0,
-                              static_cast<std::uint16_t>(quick.bytes), 0, offset};
+    const wire::Record record{static_cast<std::uint8_t>(quick.verb),
+                              quick.reduction,
+                              0,
+                              static_cast<std::uint16_t>(quick.bytes),
+                              0,
+                              offset};
     const std::size_t size = sizeof record + round_up(record.operand_bytes(), wire::alignment);
-    if (quick.bytes > largest_quick_record || !window.make_room(target, size, record.fetches() ? quick.bytes : 0)) {
+    if (quick.bytes > largest_quick_record ||
+        !window.make_room(target, size, record.fetches() ? quick.bytes : 0)) {
         return false;
     }
     if (record.fetches()) {
@@ -143,13 +148,14 @@ try {
     const bool is_plain = quick.verb == NBX_PUT || quick.verb == NBX_GET ||
                           (!window.uses_ucx_atomics() && kernel_for(quick.reduction) != nullptr);
     if (target != nullptr && is_plain) [[likely]] {
-        if (target->is_mapped ? try_mapped(window, *target, quick) : try_remote(window, *target, quick)) [[likely]] {
+        if (target->is_mapped ? try_mapped(window, *target, quick) : try_remote(window, *target, quick))
+            [[likely]] {
             return MPI_SUCCESS;
         }
     }
     // A copy, so that the fields above can stay in registers.
-    return in_general(window, {quick.verb, quick.reduction, quick.source, quick.compare, quick.result, quick.bytes,
-                               quick.rank, quick.displacement});
+    return in_general(window, {quick.verb, quick.reduction, quick.source, quick.compare, quick.result,
+                               quick.bytes, quick.rank, quick.displacement});
 }
 
 } // namespace
@@ -185,14 +191,16 @@ int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int
     if (reduction.op != NBX_OP_NO_OP) {
         copy_bytes(operand.data(), source, bytes);
     }
-    return serve(window, {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
+    return serve(window,
+                 {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
 }
 
-int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result, int rank,
-                         ptrdiff_t displacement, nbx_element_t element)
+int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result,
+                         int rank, ptrdiff_t displacement, nbx_element_t element)
 {
     const Reduction reduction{NBX_OP_REPLACE, static_cast<std::uint8_t>(element)};
     // The general form refuses an opaque type.
     const std::size_t bytes = element == NBX_ELEMENT_OPAQUE ? 0 : traits_of(reduction).size;
-    return serve(window, {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
+    return serve(window,
+                 {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
 }

@@ -47,7 +47,8 @@ void complete_stores(Window &window, Where where) noexcept
     });
 }
 
-[[gnu::always_inline]] inline int flush_one(nbx_window_t *handle, const char *call, int rank, Where where) noexcept
+[[gnu::always_inline]] inline int flush_one(nbx_window_t *handle, const char *call, int rank,
+                                            Where where) noexcept
 {
     Window &window = Window::from(handle);
     const Target *target = window.has_rank(rank) ? window.epochs().admitted(rank) : nullptr;
@@ -80,13 +81,16 @@ int nbx_fence(nbx_window_t *handle, int assertions)
 
 int nbx_post(nbx_window_t *handle, const int *ranks, size_t count, int assertions)
 {
-    return run(handle, "MPI_Win_post", [=](Window &window) { return post(window, {ranks, count}, checks(assertions)); });
+    return run(handle, "MPI_Win_post", [=](Window &window) {
+        return post(window, {ranks, count}, checks(assertions));
+    });
 }
 
 int nbx_start(nbx_window_t *handle, const int *ranks, size_t count, int assertions)
 {
-    return run(handle, "MPI_Win_start",
-               [=](Window &window) { return start(window, {ranks, count}, checks(assertions)); });
+    return run(handle, "MPI_Win_start", [=](Window &window) {
+        return start(window, {ranks, count}, checks(assertions));
+    });
 }
 
 int nbx_complete(nbx_window_t *handle)
@@ -111,7 +115,8 @@ int nbx_test(nbx_window_t *handle, int *flag)
 int nbx_lock(nbx_window_t *handle, int lock_type, int rank, int assertions)
 {
     const LockType type = lock_type == MPI_LOCK_EXCLUSIVE ? LockType::exclusive : LockType::shared;
-    return run(handle, "MPI_Win_lock", [=](Window &window) { return lock(window, rank, type, checks(assertions)); });
+    return run(handle, "MPI_Win_lock",
+               [=](Window &window) { return lock(window, rank, type, checks(assertions)); });
 }
 
 int nbx_unlock(nbx_window_t *handle, int rank)
@@ -121,7 +126,8 @@ int nbx_unlock(nbx_window_t *handle, int rank)
 
 int nbx_lock_all(nbx_window_t *handle, int assertions)
 {
-    return run(handle, "MPI_Win_lock_all", [=](Window &window) { return lock_all(window, checks(assertions)); });
+    return run(handle, "MPI_Win_lock_all",
+               [=](Window &window) { return lock_all(window, checks(assertions)); });
 }
 
 int nbx_unlock_all(nbx_window_t *handle)

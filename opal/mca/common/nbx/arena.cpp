@@ -57,7 +57,8 @@ std::optional<Reason> check_memory(std::size_t size)
         return std::nullopt;
     }
     return Reason{Cause::out_of_memory, "allocating " + std::to_string(size) + " bytes",
-                  "this host has " + std::to_string((machine.totalram + machine.totalswap) * machine.mem_unit) +
+                  "this host has " +
+                      std::to_string((machine.totalram + machine.totalswap) * machine.mem_unit) +
                       " bytes of memory and swap"};
 }
 

@@ -32,7 +32,8 @@ public:
     // Not for use inside a UCX callback.
     Result<ucp_ep_h> endpoint();
 
-    // Sends the message followed by `tail`, for which it has room. Never waits. A failure shows in the worker.
+    // Sends the message followed by `tail`, for which it has room. Never waits. A failure shows in the
+    // worker.
     void send(MessagePtr message, Bytes tail = {});
     // Whether all that was sent will arrive with no more progress on our side.
     bool drained() const noexcept { return backlog_.empty() && in_ucx_ == 0; }

@@ -28,7 +28,8 @@ std::optional<Reason> check_version()
 ucp_params_t context_parameters() noexcept
 {
     ucp_params_t parameters{};
-    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_REQUEST_SIZE;
+    parameters.field_mask =
+        UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_REQUEST_SIZE;
     parameters.request_size = Context::request_space;
     parameters.features =
         UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
@@ -113,7 +114,8 @@ Result<Registration> Context::register_memory(void *address, std::size_t size) c
     parameters.length = size;
     ucp_mem_h memory = nullptr;
     if (const ucs_status_t status = ucp_mem_map(get(), &parameters, &memory); status != UCS_OK) {
-        return log.failure(Cause::registration_failed, "registering " + std::to_string(size) + " bytes", status);
+        return log.failure(Cause::registration_failed, "registering " + std::to_string(size) + " bytes",
+                           status);
     }
     Registration registration;
     registration.memory_ = {memory, Registration::Unmap{get()}};

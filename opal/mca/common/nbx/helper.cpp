@@ -82,7 +82,8 @@ std::optional<Reason> Helper::open_bells(const Context &context)
     doorbell_ = std::move(*doorbell);
     if (const ucs_status_t status = ucp_worker_get_efd(doorbell_.handle.get(), &doorbell_events_);
         status != UCS_OK) {
-        return Reason{Cause::ucx_failed, "asking for a worker's wake-up descriptor", ucs_status_string(status)};
+        return Reason{Cause::ucx_failed, "asking for a worker's wake-up descriptor",
+                      ucs_status_string(status)};
     }
     return std::nullopt;
 }
@@ -151,7 +152,8 @@ void Helper::serve() noexcept
                 deadline = Clock::now() + linger;
             }
         }
-    } while (Clock::now() < deadline && !stopping_ && std::none_of(borrowed_.begin(), borrowed_.end(), wanted_back));
+    } while (Clock::now() < deadline && !stopping_ &&
+             std::none_of(borrowed_.begin(), borrowed_.end(), wanted_back));
     for (Worker *worker : borrowed_) {
         worker->ownership().give_back();
     }

@@ -46,7 +46,10 @@ public:
         const Slot &slot = slots_[taken_.load(std::memory_order_relaxed) % slot_count];
         return {slot.bytes.data(), std::min<std::size_t>(slot.size, message_capacity)};
     }
-    void pop() noexcept { taken_.store(taken_.load(std::memory_order_relaxed) + 1, std::memory_order_release); }
+    void pop() noexcept
+    {
+        taken_.store(taken_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    }
 
 private:
     struct alignas(false_sharing_range) Slot {

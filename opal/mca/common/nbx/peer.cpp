@@ -58,7 +58,8 @@ Peer &Directory::add(Introduction introduction, const Introduction &self)
     const std::lock_guard lock{mutex_};
     Peer *&newest = newest_[introduction.name];
     if (newest == nullptr || newest->incarnation != introduction.incarnation) {
-        auto memory = shares_memory(introduction, self) ? std::make_unique<ArenaView>(introduction.arena) : nullptr;
+        auto memory =
+            shares_memory(introduction, self) ? std::make_unique<ArenaView>(introduction.arena) : nullptr;
         newest = &peers_.emplace_back(Peer{std::move(introduction), std::move(memory)});
     }
     return *newest;

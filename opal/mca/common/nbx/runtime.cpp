@@ -67,7 +67,8 @@ std::optional<Reason> Runtime::start(const RuntimeSettings &settings)
     }
     arena_ = std::move(*arena);
     for (std::uint32_t index = 0; index < settings.workers; ++index) {
-        auto worker = Worker::create(context_, *arena_, {settings.name, incarnation, index}, settings.shortcuts);
+        auto worker =
+            Worker::create(context_, *arena_, {settings.name, incarnation, index}, settings.shortcuts);
         if (!worker) {
             return worker.reason();
         }
@@ -130,7 +131,8 @@ void Runtime::close_endpoints()
         for (const auto &worker : workers_) {
             ucp_worker_progress(worker->get());
         }
-        std::erase_if(closing, [](auto &request) { return ucp_request_check_status(request.get()) != UCS_INPROGRESS; });
+        std::erase_if(
+            closing, [](auto &request) { return ucp_request_check_status(request.get()) != UCS_INPROGRESS; });
         return closing.empty() || std::chrono::steady_clock::now() > deadline;
     });
 }

@@ -74,7 +74,8 @@ Topology load_devices()
 bool has_device(hwloc_topology_t topology, const Fabric &fabric) noexcept
 {
     for (hwloc_obj_t card = nullptr; (card = hwloc_get_next_pcidev(topology, card)) != nullptr;) {
-        if (card->attr->pcidev.vendor_id == fabric.pci_vendor && card->attr->pcidev.device_id == fabric.pci_device) {
+        if (card->attr->pcidev.vendor_id == fabric.pci_vendor &&
+            card->attr->pcidev.device_id == fabric.pci_device) {
             return true;
         }
     }
@@ -94,8 +95,9 @@ std::string find_foreign_fabric()
     if (!topology) {
         return {};
     }
-    const auto *found = std::find_if(foreign_fabrics.begin(), foreign_fabrics.end(),
-                                     [&](const Fabric &fabric) { return has_device(topology.get(), fabric); });
+    const auto *found =
+        std::find_if(foreign_fabrics.begin(), foreign_fabrics.end(),
+                     [&](const Fabric &fabric) { return has_device(topology.get(), fabric); });
     return found == foreign_fabrics.end() ? std::string{} : std::string{found->name};
 }
 

@@ -42,7 +42,8 @@ Result<UcpWorker> UcpWorker::create(const Context &context, ucp_am_recv_callback
     parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED;
     ucp_worker_h handle = nullptr;
-    if (const ucs_status_t status = ucp_worker_create(context.get(), &parameters, &handle); status != UCS_OK) {
+    if (const ucs_status_t status = ucp_worker_create(context.get(), &parameters, &handle);
+        status != UCS_OK) {
         return log.failure(Cause::ucx_failed, "creating a UCX worker", status);
     }
     UcpWorker worker{WorkerHandle{handle}, {}};

@@ -34,7 +34,10 @@ public:
     const WorkerId &id() const noexcept { return id_; }
     const Blob &address() const noexcept { return ucp_.address; }
     const BlockAddress &mailbox_address() const noexcept { return mailbox_block_.address(); }
-    bool wants_polling() const noexcept { return mailbox().has_mail() || ucx_users_.load(std::memory_order_relaxed) != 0; }
+    bool wants_polling() const noexcept
+    {
+        return mailbox().has_mail() || ucx_users_.load(std::memory_order_relaxed) != 0;
+    }
 
     ucp_worker_h get() const noexcept { return ucp_.handle.get(); }
     void set_client(Client *client) noexcept { client_ = client; }
@@ -67,8 +70,9 @@ private:
     unsigned poll_mailbox();
     unsigned poll_ucx() noexcept;
     void deliver(Bytes message);
-    static ucs_status_t on_active_message(void *worker, const void *header, std::size_t header_size, void *data,
-                                          std::size_t size, const ucp_am_recv_param_t *attributes) noexcept;
+    static ucs_status_t on_active_message(void *worker, const void *header, std::size_t header_size,
+                                          void *data, std::size_t size,
+                                          const ucp_am_recv_param_t *attributes) noexcept;
 
     alignas(false_sharing_range) Ownership ownership_;
     std::atomic<int> ucx_users_{0};

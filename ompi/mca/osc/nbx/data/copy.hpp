@@ -15,7 +15,8 @@ using Kernel = void (*)(std::byte *to, std::ptrdiff_t to_stride, const std::byte
 void copy_blocks(std::byte *to, std::ptrdiff_t to_stride, const std::byte *from, std::ptrdiff_t from_stride,
                  std::size_t length, std::size_t count) noexcept;
 
-// Runs the kernel over the next `bytes` of both cursors, in the largest pieces that are regular on both sides.
+// Runs the kernel over the next `bytes` of both cursors, in the largest pieces that are regular on both
+// sides.
 void zip(Cursor &to, Cursor &from, std::uint64_t bytes, Kernel kernel = copy_blocks) noexcept;
 
 inline void gather(std::byte *to, Cursor &from, std::uint64_t bytes) noexcept

@@ -5,7 +5,8 @@ namespace nbx::osc {
 
 Cursor::Cursor(Nodes nodes, Address base) : base_{base}
 {
-    loops_.resize(std::count_if(nodes.begin(), nodes.end(), [](const nbx_node_t &node) { return node.body != 0; }));
+    loops_.resize(
+        std::count_if(nodes.begin(), nodes.end(), [](const nbx_node_t &node) { return node.body != 0; }));
     nodes_ = std::make_shared<const Nodes>(std::move(nodes));
     load_next_run();
 }

@@ -54,7 +54,8 @@ public:
     // What is left of the current block if we are inside it, or else of the current run. Empty at the end.
     Run front() const noexcept
     {
-        return done_in_block_ == 0 ? run_ : Run{run_.address + done_in_block_, 0, run_.length - done_in_block_, 1};
+        return done_in_block_ == 0 ? run_
+                                   : Run{run_.address + done_in_block_, 0, run_.length - done_in_block_, 1};
     }
     bool is_one_block() const noexcept { return run_.count <= 1 && nodes_ == nullptr; }
     std::uint64_t shortest_block() const noexcept;

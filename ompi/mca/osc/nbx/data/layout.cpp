@@ -45,7 +45,8 @@ std::uint64_t bytes_in(const nbx_buffer_t &buffer) noexcept
         return buffer.count;
     }
     std::uint64_t bytes = 0;
-    return __builtin_mul_overflow(buffer.count, nbx_type_shape(buffer.type).size, &bytes) ? UINT64_MAX : bytes;
+    return __builtin_mul_overflow(buffer.count, nbx_type_shape(buffer.type).size, &bytes) ? UINT64_MAX
+                                                                                          : bytes;
 }
 
 std::optional<Reach> reach_of(const nbx_buffer_t &buffer) noexcept

@@ -76,7 +76,8 @@ auto best_block_kernel() noexcept
 
 template <typename T, auto op>
 [[gnu::noinline]] void combine_many(std::byte *to, std::ptrdiff_t to_stride, const std::byte *from,
-                                    std::ptrdiff_t from_stride, std::size_t length, std::size_t count) noexcept
+                                    std::ptrdiff_t from_stride, std::size_t length,
+                                    std::size_t count) noexcept
 {
     const auto blocks = static_cast<std::ptrdiff_t>(count);
     if (length == sizeof(T)) {

@@ -35,7 +35,8 @@ inline Kernel kernel_for(Reduction reduction) noexcept
 
 inline bool is_defined(Reduction reduction) noexcept
 {
-    return reduction.op < NBX_OP_COUNT && reduction.element < NBX_ELEMENT_COUNT && kernel_for(reduction) != nullptr;
+    return reduction.op < NBX_OP_COUNT && reduction.element < NBX_ELEMENT_COUNT &&
+           kernel_for(reduction) != nullptr;
 }
 
 // Combines the next `bytes` of `source`, which are whole elements, into `target`.
@@ -46,7 +47,8 @@ inline void compare_and_swap(std::byte *target, const void *source, const void *
 {
     std::array<std::byte, largest_element> old; // NOLINT(*-member-init): `result` may be `compare`
     copy_bytes(old.data(), target, bytes);
-    if (bytes == 8 ? std::memcmp(old.data(), compare, 8) == 0 : std::memcmp(old.data(), compare, bytes) == 0) {
+    if (bytes == 8 ? std::memcmp(old.data(), compare, 8) == 0
+                   : std::memcmp(old.data(), compare, bytes) == 0) {
         copy_bytes(target, source, bytes);
     }
     copy_bytes(result, old.data(), bytes);

@@ -46,13 +46,15 @@ static inline nbx_buffer_t buffer_of(const void *address, int count, ompi_dataty
 
 static int run(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request)
 {
-    return request == NULL ? nbx_access(nbx_window_of(win), access) : nbx_access_with_request(win, access, request);
+    return request == NULL ? nbx_access(nbx_window_of(win), access)
+                           : nbx_access_with_request(win, access, request);
 }
 
 /* The request-based forms serve as the general ones when `request` is NULL. */
 
-static int rput(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-                int target_count, ompi_datatype_t *target_type, ompi_win_t *win, ompi_request_t **request)
+static int rput(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
+                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win,
+                ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Put" : "MPI_Rput",
                            .verb = NBX_PUT,
@@ -63,8 +65,9 @@ static int rput(const void *origin, int origin_count, ompi_datatype_t *origin_ty
     return run(win, &access, request);
 }
 
-static int rget(void *origin, int origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-                int target_count, ompi_datatype_t *target_type, ompi_win_t *win, ompi_request_t **request)
+static int rget(void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
+                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win,
+                ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Get" : "MPI_Rget",
                            .verb = NBX_GET,
@@ -109,34 +112,35 @@ static int rget_accumulate(const void *origin, int origin_count, ompi_datatype_t
                            int target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win,
                            ompi_request_t **request)
 {
-    nbx_access_t access = fetching(request == NULL ? "MPI_Get_accumulate" : "MPI_Rget_accumulate",
-                                   buffer_of(origin, origin_count, origin_type),
-                                   buffer_of(result, result_count, result_type),
-                                   buffer_of(NULL, target_count, target_type), rank, displacement, op);
+    nbx_access_t access =
+        fetching(request == NULL ? "MPI_Get_accumulate" : "MPI_Rget_accumulate",
+                 buffer_of(origin, origin_count, origin_type), buffer_of(result, result_count, result_type),
+                 buffer_of(NULL, target_count, target_type), rank, displacement, op);
     return run(win, &access, request);
 }
 
 /* Out of line and with the arguments of the quick ones, so that those need no stack frame. */
 
-__attribute__((noinline)) static int put_any(const void *origin, int origin_count, ompi_datatype_t *origin_type,
-                                             int rank, ptrdiff_t displacement, int target_count,
-                                             ompi_datatype_t *target_type, ompi_win_t *win)
+__attribute__((noinline)) static int put_any(const void *origin, int origin_count,
+                                             ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
+                                             int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     return rput(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
-__attribute__((noinline)) static int get_any(void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-                                             ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type,
-                                             ompi_win_t *win)
+__attribute__((noinline)) static int get_any(void *origin, int origin_count, ompi_datatype_t *origin_type,
+                                             int rank, ptrdiff_t displacement, int target_count,
+                                             ompi_datatype_t *target_type, ompi_win_t *win)
 {
     return rget(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
-static int put(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-               int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+static int put(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
+               ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
-        return nbx_put(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank, displacement);
+        return nbx_put(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
+                       displacement);
     }
     return put_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
 }
@@ -145,7 +149,8 @@ static int get(void *origin, int origin_count, ompi_datatype_t *origin_type, int
                int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
-        return nbx_get(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank, displacement);
+        return nbx_get(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
+                       displacement);
     }
     return get_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
 }
@@ -157,35 +162,37 @@ static int accumulate(const void *origin, int origin_count, ompi_datatype_t *ori
     const nbx_element_t element = nbx_element_of_predefined(target_type);
     if (OPAL_LIKELY(element != NBX_ELEMENT_OPAQUE &&
                     are_same_block(origin_count, origin_type, target_count, target_type))) {
-        return nbx_accumulate(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank, displacement,
-                              reduction_of(op, element));
+        return nbx_accumulate(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
+                              displacement, reduction_of(op, element));
     }
-    return raccumulate(origin, origin_count, origin_type, rank, displacement, target_count, target_type, op, win,
-                       NULL);
+    return raccumulate(origin, origin_count, origin_type, rank, displacement, target_count, target_type, op,
+                       win, NULL);
 }
 
 static int get_accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, void *result,
                           int result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
                           int target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win)
 {
-    return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank, displacement,
-                           target_count, target_type, op, win, NULL);
+    return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank,
+                           displacement, target_count, target_type, op, win, NULL);
 }
 
-static int fetch_and_op(const void *origin, void *result, ompi_datatype_t *type, int rank, ptrdiff_t displacement,
-                        ompi_op_t *op, ompi_win_t *win)
+static int fetch_and_op(const void *origin, void *result, ompi_datatype_t *type, int rank,
+                        ptrdiff_t displacement, ompi_op_t *op, ompi_win_t *win)
 {
     const nbx_element_t element = nbx_element_of_predefined(type);
     if (OPAL_LIKELY(element != NBX_ELEMENT_OPAQUE && is_dense(type))) {
-        return nbx_fetch_and_op(nbx_window_of(win), origin, result, rank, displacement, reduction_of(op, element));
+        return nbx_fetch_and_op(nbx_window_of(win), origin, result, rank, displacement,
+                                reduction_of(op, element));
     }
-    const nbx_access_t access = fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
-                                         buffer_of(NULL, 1, type), rank, displacement, op);
+    const nbx_access_t access =
+        fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
+                 buffer_of(NULL, 1, type), rank, displacement, op);
     return nbx_access(nbx_window_of(win), &access);
 }
 
-static int compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type, int rank,
-                            ptrdiff_t displacement, ompi_win_t *win)
+static int compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
+                            int rank, ptrdiff_t displacement, ompi_win_t *win)
 {
     nbx_element_t element = nbx_element_of_predefined(type);
     if (OPAL_UNLIKELY(element == NBX_ELEMENT_OPAQUE && ompi_datatype_is_predefined(type))) {

@@ -20,14 +20,17 @@ static void add_parameter(const char *name, const char *help, mca_base_var_type_
 
 static int register_parameters(void)
 {
-    parameters = (nbx_parameters_t){.priority = -1, .shortcuts = true, .helper = true, .opal_mem_hooks = true};
+    parameters =
+        (nbx_parameters_t){.priority = -1, .shortcuts = true, .helper = true, .opal_mem_hooks = true};
     add_parameter("priority", "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers",
                   MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_3, &parameters.priority);
-    add_parameter("shortcuts",
-                  "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
-                  "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX",
-                  MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_4, &parameters.shortcuts);
-    add_parameter("helper", "Run a sleeping thread that serves origins while this process computes outside MPI",
+    add_parameter(
+        "shortcuts",
+        "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
+        "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX",
+        MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_4, &parameters.shortcuts);
+    add_parameter("helper",
+                  "Run a sleeping thread that serves origins while this process computes outside MPI",
                   MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_4, &parameters.helper);
     add_parameter("workers",
                   "UCX workers over which windows are spread, at most 64; 0 means one, or with "
@@ -37,8 +40,8 @@ static int register_parameters(void)
                   &parameters.report);
     add_parameter("no_locks", "Default of the info key no_locks", MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5,
                   &parameters.no_locks);
-    add_parameter("acc_single_intrinsic", "Default of the info key acc_single_intrinsic", MCA_BASE_VAR_TYPE_BOOL,
-                  OPAL_INFO_LVL_5, &parameters.acc_single_intrinsic);
+    add_parameter("acc_single_intrinsic", "Default of the info key acc_single_intrinsic",
+                  MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5, &parameters.acc_single_intrinsic);
     add_parameter("opal_mem_hooks", "Tell UCX of released memory through Open MPI's hooks instead of its own",
                   MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_6, &parameters.opal_mem_hooks);
     return OMPI_SUCCESS;
@@ -82,7 +85,8 @@ static int component_finalize(void)
 static nbx_creation_t creation_of(ompi_win_t *win, void **base, size_t size, int disp_unit,
                                   struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
 {
-    return (nbx_creation_t){win, comm, info, flavor, flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL, size, disp_unit};
+    return (nbx_creation_t){win,  comm,     info, flavor, flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
+                            size, disp_unit};
 }
 
 static int component_query(ompi_win_t *win, void **base, size_t size, int disp_unit,
@@ -93,7 +97,8 @@ static int component_query(ompi_win_t *win, void **base, size_t size, int disp_u
 }
 
 static int component_select(ompi_win_t *win, void **base, size_t size, int disp_unit,
-                            struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor, int *model)
+                            struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor,
+                            int *model)
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
     *model = MPI_WIN_UNIFIED;

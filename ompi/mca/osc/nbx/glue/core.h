@@ -39,8 +39,8 @@ int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int r
                    nbx_reduction_t reduction);
 int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int rank, ptrdiff_t displacement,
                      nbx_reduction_t reduction);
-int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result, int rank,
-                         ptrdiff_t displacement, nbx_element_t element);
+int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result,
+                         int rank, ptrdiff_t displacement, nbx_element_t element);
 
 /* Active target. A rank of MPI_UNDEFINED stands for a process outside the window. */
 int nbx_fence(nbx_window_t *window, int assertions);

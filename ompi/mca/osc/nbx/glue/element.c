@@ -8,7 +8,18 @@ OMPI_DECLSPEC extern struct ompi_predefined_datatype_t ompi_mpi_short_float, omp
     ompi_mpi_cxx_sfltcplex;
 #endif
 
-typedef enum { SIGNED, UNSIGNED, REAL, COMPLEX, QUAD, QUAD_COMPLEX, INTEGER_INT, REAL_INT, TWO_INTEGERS, TWO_REALS } kind_t;
+typedef enum {
+    SIGNED,
+    UNSIGNED,
+    REAL,
+    COMPLEX,
+    QUAD,
+    QUAD_COMPLEX,
+    INTEGER_INT,
+    REAL_INT,
+    TWO_INTEGERS,
+    TWO_REALS
+} kind_t;
 
 /* Sizes differ between platforms and Fortran compilers, so the size picks among a kind's elements. */
 static const struct {
@@ -55,11 +66,25 @@ static const struct {
     kind_t kind;
     struct ompi_predefined_datatype_t *types[MOST_OF_A_KIND];
 } kinds[] = {
-    {SIGNED, {&ompi_mpi_char, &ompi_mpi_signed_char, &ompi_mpi_wchar, &ompi_mpi_short, &ompi_mpi_int, &ompi_mpi_long, &ompi_mpi_long_long_int, &ompi_mpi_int8_t, &ompi_mpi_int16_t, &ompi_mpi_int32_t, &ompi_mpi_int64_t, &ompi_mpi_aint, &ompi_mpi_offset, &ompi_mpi_count}},
-    {SIGNED, {&ompi_mpi_character, &ompi_mpi_integer, &ompi_mpi_integer1, &ompi_mpi_integer2, &ompi_mpi_integer4, &ompi_mpi_integer8, &ompi_mpi_integer16, &ompi_mpi_logical, &ompi_mpi_logical1, &ompi_mpi_logical2, &ompi_mpi_logical4, &ompi_mpi_logical8}},
-    {UNSIGNED, {&ompi_mpi_unsigned_char, &ompi_mpi_unsigned_short, &ompi_mpi_unsigned, &ompi_mpi_unsigned_long, &ompi_mpi_unsigned_long_long, &ompi_mpi_uint8_t, &ompi_mpi_uint16_t, &ompi_mpi_uint32_t, &ompi_mpi_uint64_t, &ompi_mpi_byte, &ompi_mpi_c_bool, &ompi_mpi_cxx_bool}},
-    {REAL, {&ompi_mpi_float, &ompi_mpi_double, &ompi_mpi_long_double, &ompi_mpi_real, &ompi_mpi_dblprec, &ompi_mpi_real2, &ompi_mpi_real4, &ompi_mpi_real8}},
-    {COMPLEX, {&ompi_mpi_c_float_complex, &ompi_mpi_c_double_complex, &ompi_mpi_c_long_double_complex, &ompi_mpi_cxx_cplex, &ompi_mpi_cxx_dblcplex, &ompi_mpi_cxx_ldblcplex, &ompi_mpi_cplex, &ompi_mpi_dblcplex, &ompi_mpi_complex8, &ompi_mpi_complex16}},
+    {SIGNED,
+     {&ompi_mpi_char, &ompi_mpi_signed_char, &ompi_mpi_wchar, &ompi_mpi_short, &ompi_mpi_int, &ompi_mpi_long,
+      &ompi_mpi_long_long_int, &ompi_mpi_int8_t, &ompi_mpi_int16_t, &ompi_mpi_int32_t, &ompi_mpi_int64_t,
+      &ompi_mpi_aint, &ompi_mpi_offset, &ompi_mpi_count}},
+    {SIGNED,
+     {&ompi_mpi_character, &ompi_mpi_integer, &ompi_mpi_integer1, &ompi_mpi_integer2, &ompi_mpi_integer4,
+      &ompi_mpi_integer8, &ompi_mpi_integer16, &ompi_mpi_logical, &ompi_mpi_logical1, &ompi_mpi_logical2,
+      &ompi_mpi_logical4, &ompi_mpi_logical8}},
+    {UNSIGNED,
+     {&ompi_mpi_unsigned_char, &ompi_mpi_unsigned_short, &ompi_mpi_unsigned, &ompi_mpi_unsigned_long,
+      &ompi_mpi_unsigned_long_long, &ompi_mpi_uint8_t, &ompi_mpi_uint16_t, &ompi_mpi_uint32_t,
+      &ompi_mpi_uint64_t, &ompi_mpi_byte, &ompi_mpi_c_bool, &ompi_mpi_cxx_bool}},
+    {REAL,
+     {&ompi_mpi_float, &ompi_mpi_double, &ompi_mpi_long_double, &ompi_mpi_real, &ompi_mpi_dblprec,
+      &ompi_mpi_real2, &ompi_mpi_real4, &ompi_mpi_real8}},
+    {COMPLEX,
+     {&ompi_mpi_c_float_complex, &ompi_mpi_c_double_complex, &ompi_mpi_c_long_double_complex,
+      &ompi_mpi_cxx_cplex, &ompi_mpi_cxx_dblcplex, &ompi_mpi_cxx_ldblcplex, &ompi_mpi_cplex,
+      &ompi_mpi_dblcplex, &ompi_mpi_complex8, &ompi_mpi_complex16}},
     {QUAD, {&ompi_mpi_real16}},
     {QUAD_COMPLEX, {&ompi_mpi_complex32}},
     {INTEGER_INT, {&ompi_mpi_short_int, &ompi_mpi_2int, &ompi_mpi_long_int}},
@@ -90,7 +115,8 @@ void nbx_elements_init(void)
         for (size_t i = 0; i < MOST_OF_A_KIND && kinds[row].types[i] != NULL; ++i) {
             const ompi_datatype_t *type = &kinds[row].types[i]->dt;
             if ((unsigned)type->d_f_to_c_index < NBX_PREDEFINED_HANDLES) {
-                nbx_predefined_elements[type->d_f_to_c_index] = element_for(kinds[row].kind, type->super.size);
+                nbx_predefined_elements[type->d_f_to_c_index] =
+                    element_for(kinds[row].kind, type->super.size);
             }
         }
     }

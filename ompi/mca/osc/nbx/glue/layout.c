@@ -18,7 +18,8 @@ nbx_shape_t nbx_type_shape(const ompi_datatype_t *type)
 }
 
 /* Translates the entries before `end`, leaving out those without data. Returns the number of nodes. */
-static size_t translate(const dt_elem_desc_t *entry, const dt_elem_desc_t *end, /* NOLINT(misc-no-recursion) */
+static size_t translate(const dt_elem_desc_t *entry,
+                        const dt_elem_desc_t *end, /* NOLINT(misc-no-recursion) */
                         nbx_node_t *nodes)
 {
     size_t count = 0;

@@ -34,14 +34,14 @@ bool nbx_comm_spans_hosts(ompi_communicator_t *comm)
 int nbx_comm_allgather(ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each)
 {
     const int count = (int)bytes_each;
-    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE, comm,
-                                                                  comm->c_coll->coll_allgather_module));
+    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allgather(mine, count, MPI_BYTE, all, count, MPI_BYTE,
+                                                                  comm, comm->c_coll->coll_allgather_module));
 }
 
 int nbx_comm_maximum(ompi_communicator_t *comm, int *values, size_t count)
 {
-    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(MPI_IN_PLACE, values, (int)count, MPI_INT, MPI_MAX,
-                                                                  comm, comm->c_coll->coll_allreduce_module));
+    return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(
+        MPI_IN_PLACE, values, (int)count, MPI_INT, MPI_MAX, comm, comm->c_coll->coll_allreduce_module));
 }
 
 void nbx_progress_all(void)

@@ -22,7 +22,8 @@ static int with_ranks(group_call_t call, ompi_group_t *group, int assertions, om
     for (int i = 0; i < count; ++i) {
         in_group[i] = i;
     }
-    int error = count == 0 ? MPI_SUCCESS : ompi_group_translate_ranks(group, count, in_group, win->w_group, in_window);
+    int error = count == 0 ? MPI_SUCCESS
+                           : ompi_group_translate_ranks(group, count, in_group, win->w_group, in_window);
     if (error == MPI_SUCCESS) {
         error = call(nbx_window_of(win), in_window, (size_t)count, assertions);
     }

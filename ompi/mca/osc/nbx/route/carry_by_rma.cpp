@@ -44,7 +44,8 @@ Status open_rma(Window &window, Target &target, const Span &block)
     // Looked up after the waits, during which a region can go.
     RemoteRegion *region = keyed_region(target, block);
     if (region == nullptr) {
-        return failure(MPI_ERR_RMA_RANGE, "rank ", target.rank, " has no registered memory at ", Hex{block.start});
+        return failure(MPI_ERR_RMA_RANGE, "rank ", target.rank, " has no registered memory at ",
+                       Hex{block.start});
     }
     const auto endpoint = target.link.channel().endpoint();
     if (!endpoint) {

@@ -130,7 +130,7 @@ Status update(Element element, const Transfer &transfer)
 Transfer take_element(Transfer &transfer, std::size_t size)
 {
     const wire::Record kind = transfer.record();
-    Transfer element{transfer.verb, transfer.reduction, size, Cursor{transfer.target.take(size)}, {}, {},
+    Transfer element{transfer.verb,    transfer.reduction, size, Cursor{transfer.target.take(size)}, {}, {},
                      transfer.compare, transfer.completion};
     if (kind.operand_factor() != 0) {
         element.source = Cursor{transfer.source.take(size)};
@@ -157,7 +157,8 @@ bool is_whole(const Cursor &side, std::size_t size) noexcept
 bool suits_ucx_atomics(const Transfer &transfer) noexcept
 {
     const std::size_t size = element_size(transfer);
-    return transfer.record().is_atomic() && !traits_of(transfer.reduction).is_pair && (size == 4 || size == 8);
+    return transfer.record().is_atomic() && !traits_of(transfer.reduction).is_pair &&
+           (size == 4 || size == 8);
 }
 
 Status carry_by_ucx_atomics(Window &window, Target &target, Transfer &transfer)

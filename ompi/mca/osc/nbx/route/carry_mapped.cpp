@@ -7,8 +7,9 @@ namespace {
 void update(Transfer &transfer)
 {
     if (transfer.verb == NBX_COMPARE_AND_SWAP) {
-        compare_and_swap(pointer_to(transfer.target.front().address), pointer_to(transfer.source.front().address),
-                         transfer.compare, pointer_to(transfer.result.front().address), transfer.bytes);
+        compare_and_swap(pointer_to(transfer.target.front().address),
+                         pointer_to(transfer.source.front().address), transfer.compare,
+                         pointer_to(transfer.result.front().address), transfer.bytes);
         return;
     }
     if (transfer.reduction.op == NBX_OP_NO_OP) {

@@ -29,7 +29,8 @@ void add_runs(Record &record, Cursor &target, std::uint64_t most_bytes, std::spa
     const std::size_t unit = unit_of(record);
     const bool has_operand = record.operand_factor() != 0;
     while (record.bytes < most_bytes) {
-        const std::size_t needed = record_overhead + record.run_count * sizeof(PackedRun) + record.operand_bytes();
+        const std::size_t needed =
+            record_overhead + record.run_count * sizeof(PackedRun) + record.operand_bytes();
         if (needed + (has_operand ? unit : 0) > out.size()) {
             break;
         }
@@ -47,7 +48,8 @@ void add_runs(Record &record, Cursor &target, std::uint64_t most_bytes, std::spa
 
 } // namespace
 
-std::size_t describe(Record &record, Cursor &target, std::uint64_t most_bytes, std::span<std::byte> out) noexcept
+std::size_t describe(Record &record, Cursor &target, std::uint64_t most_bytes,
+                     std::span<std::byte> out) noexcept
 {
     if (record.operand_factor() == 1) {
         most_bytes = std::min<std::uint64_t>(most_bytes, out.size() - record_overhead);

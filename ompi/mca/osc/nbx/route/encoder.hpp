@@ -10,7 +10,9 @@ namespace nbx::osc::wire {
 inline constexpr std::size_t record_overhead = sizeof(Record) + 3 * sizeof(PackedRun) + 2 * largest_element;
 
 // Writes the record and runs for the next whole elements of `target` to `out`: at most `most_bytes` of
-// them, and no more than leave room there for their operand. Returns the bytes written, and fills in `record`.
-std::size_t describe(Record &record, Cursor &target, std::uint64_t most_bytes, std::span<std::byte> out) noexcept;
+// them, and no more than leave room there for their operand. Returns the bytes written, and fills in
+// `record`.
+std::size_t describe(Record &record, Cursor &target, std::uint64_t most_bytes,
+                     std::span<std::byte> out) noexcept;
 
 } // namespace nbx::osc::wire

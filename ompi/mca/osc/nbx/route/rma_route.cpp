@@ -35,7 +35,8 @@ void RmaRoute::atomic(ucp_atomic_op_t op, const void *operand, void *result, std
     } else {
         needs_flush_ = true;
     }
-    note_unfinished(ucp_atomic_op_nbx(endpoint_, op, operand, 1, remote_address(offset), key_, &parameters), nullptr);
+    note_unfinished(ucp_atomic_op_nbx(endpoint_, op, operand, 1, remote_address(offset), key_, &parameters),
+                    nullptr);
 }
 
 RmaRoute::Mark RmaRoute::start_flush() noexcept

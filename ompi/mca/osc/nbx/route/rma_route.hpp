@@ -47,7 +47,8 @@ public:
         }
     }
     // On 4 or 8 bytes. Without `result` it completes at the target with the next flush.
-    void atomic(ucp_atomic_op_t op, const void *operand, void *result, std::size_t bytes, Address offset) noexcept;
+    void atomic(ucp_atomic_op_t op, const void *operand, void *result, std::size_t bytes,
+                Address offset) noexcept;
 
     // The route closes when this many are unfinished, which bounds the memory that UCX needs.
     bool is_saturated() const noexcept { return unfinished() >= most_unfinished; }

@@ -17,7 +17,10 @@ struct Transfer {
     const void *compare = nullptr;
     Completion *completion = nullptr;
 
-    wire::Record record() const noexcept { return {.verb = static_cast<std::uint8_t>(verb), .reduction = reduction}; }
+    wire::Record record() const noexcept
+    {
+        return {.verb = static_cast<std::uint8_t>(verb), .reduction = reduction};
+    }
 };
 
 // Loads and stores. It alone needs no ownership.

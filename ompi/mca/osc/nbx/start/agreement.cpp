@@ -64,25 +64,29 @@ Ballot vote(Comm &comm, Opinion &opinion, int own_priority)
     if (own_priority >= 0) {
         opinion.priority = {own_priority, "set by osc_nbx_priority"};
     }
-    return comm.maximum(Ballot{opinion.objection ? 1 : 0, opinion.sees_stranger ? 1 : 0, -opinion.priority.value});
+    return comm.maximum(
+        Ballot{opinion.objection ? 1 : 0, opinion.sees_stranger ? 1 : 0, -opinion.priority.value});
 }
 
 } // namespace
 
 Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, int own_priority)
 {
-    Opinion opinion = runtime ? form_opinion(comm, **runtime, needs_one_host) : Opinion{runtime.reason(), false, {}};
+    Opinion opinion =
+        runtime ? form_opinion(comm, **runtime, needs_one_host) : Opinion{runtime.reason(), false, {}};
     Ballot ballot = vote(comm, opinion, own_priority);
     if (ballot.objects == 0 && ballot.sees_stranger != 0) {
         auto malformed = introduce(comm, **runtime);
-        opinion = malformed ? Opinion{std::move(malformed), false, {}} : form_opinion(comm, **runtime, needs_one_host);
+        opinion = malformed ? Opinion{std::move(malformed), false, {}}
+                            : form_opinion(comm, **runtime, needs_one_host);
         ballot = vote(comm, opinion, own_priority);
     }
     if (ballot.objects != 0 || comm.failure()) {
         return comm.gather_complaints(opinion.objection).value_or(Complaint{{}, {comm.rank()}});
     }
     if (-ballot.negated_priority != opinion.priority.value) {
-        return Priority{-ballot.negated_priority, "another rank's is lower than ours, where " + opinion.priority.basis};
+        return Priority{-ballot.negated_priority,
+                        "another rank's is lower than ours, where " + opinion.priority.basis};
     }
     return opinion.priority;
 }

@@ -25,7 +25,8 @@ std::optional<Reason> CardReader::check(nbx_process_name_t process, bool is_near
     const bool is_at_hand = is_near && same_job(process, nbx_own_name());
     const std::uint32_t version = nbx_card_read(NBX_OSC_CARD, process, is_at_hand ? 0 : patience_seconds);
     if (version == NBX_NO_CARD) {
-        return Reason{Cause::missing_on_rank, "looking for osc/nbx", "it is not installed there, or is excluded"};
+        return Reason{Cause::missing_on_rank, "looking for osc/nbx",
+                      "it is not installed there, or is excluded"};
     }
     if (version != NBX_OSC_WIRE_VERSION) {
         return Reason{Cause::wire_mismatch, "comparing versions of osc/nbx",

@@ -21,7 +21,8 @@ std::optional<Reason> Comm::failure() const
     if (error_class_ == MPI_SUCCESS) {
         return std::nullopt;
     }
-    return Reason{Cause::system_failed, "communicating with the other ranks", text("MPI error class ", error_class_)};
+    return Reason{Cause::system_failed, "communicating with the other ranks",
+                  text("MPI error class ", error_class_)};
 }
 
 Blob Comm::gather_padded(Bytes mine, std::size_t stride)

@@ -66,7 +66,8 @@ public:
     {
         card_.failed = failure ? 1 : 0;
         const std::vector<Card> &cards = roster_.cards = comm_.gather(card_);
-        if (comm_.failure() || std::any_of(cards.begin(), cards.end(), [](const Card &card) { return card.failed; })) {
+        if (comm_.failure() ||
+            std::any_of(cards.begin(), cards.end(), [](const Card &card) { return card.failed; })) {
             return comm_.gather_complaints(failure);
         }
         roster_.uses_ucx_atomics =
@@ -123,7 +124,8 @@ private:
         card_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) ? 1 : 0;
         ExposedRegion *region = own_.home.memory.find(0);
         // A shared window has no address where its allocator has failed.
-        if (region == nullptr || (card_.base == card_.memory.offset && call_.flavor == MPI_WIN_FLAVOR_SHARED)) {
+        if (region == nullptr ||
+            (card_.base == card_.memory.offset && call_.flavor == MPI_WIN_FLAVOR_SHARED)) {
             return std::nullopt;
         }
         auto registration = setup_.runtime.context().register_memory(pointer_to(card_.base), call_.size);
@@ -157,7 +159,8 @@ std::variant<std::unique_ptr<Window>, Complaint> create_window(Comm &comm, const
                                                                const nbx_parameters_t &parameters,
                                                                Runtime &runtime, Engine &engine)
 {
-    const Window::Setup setup{runtime, engine, reserve_id(engine), comm.rank(), call.flavor, parameters.shortcuts};
+    const Window::Setup setup{runtime,     engine,      reserve_id(engine),
+                              comm.rank(), call.flavor, parameters.shortcuts};
     Builder builder{comm, call, setup, hints_for(call, parameters)};
     auto complaint = builder.exchange(builder.prepare_own_part());
 

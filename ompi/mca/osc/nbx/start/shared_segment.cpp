@@ -26,7 +26,8 @@ std::uint64_t saturating_sum(std::uint64_t one, std::uint64_t other) noexcept
 Plan plan_for(const std::vector<Share> &shares, int own_rank) noexcept
 {
     Plan plan;
-    plan.apart = std::all_of(shares.begin(), shares.end(), [](const Share &share) { return share.may_be_apart; });
+    plan.apart =
+        std::all_of(shares.begin(), shares.end(), [](const Share &share) { return share.may_be_apart; });
     for (int rank = 0; rank < static_cast<int>(shares.size()); ++rank) {
         const Share &share = shares[rank];
         if (plan.total == 0 && share.size != 0) {
@@ -37,7 +38,8 @@ Plan plan_for(const std::vector<Share> &shares, int own_rank) noexcept
         }
         const std::uint64_t slack = share.alignment > page_size ? share.alignment : 0;
         const bool padded = plan.apart && share.size != 0;
-        plan.total = saturating_sum(plan.total, padded ? round_up(saturating_sum(share.size, slack), page_size) : share.size);
+        plan.total = saturating_sum(
+            plan.total, padded ? round_up(saturating_sum(share.size, slack), page_size) : share.size);
     }
     return plan;
 }

@@ -56,7 +56,8 @@ Status access_is_open(const Epochs &epochs)
     case Access::lock_all:
         return failure(MPI_ERR_RMA_SYNC, "all ranks are still locked; call MPI_Win_unlock_all first");
     case Access::start:
-        return failure(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_start is still open; call MPI_Win_complete first");
+        return failure(MPI_ERR_RMA_SYNC,
+                       "the epoch of MPI_Win_start is still open; call MPI_Win_complete first");
     default:
         return failure(MPI_ERR_RMA_SYNC, "operations on rank ", epochs.members().front()->rank,
                        " have followed a fence; call MPI_Win_fence first");

@@ -28,8 +28,9 @@ Status barrier(Window &window)
         status = announce(window, window.contact(partner), round, number);
         if (status.ok()) {
             const auto &arrival = window.home().control->arrivals[round];
-            status = window.engine().wait(
-                [&] { return static_cast<std::int32_t>(arrival.load(std::memory_order_acquire) - number) >= 0; });
+            status = window.engine().wait([&] {
+                return static_cast<std::int32_t>(arrival.load(std::memory_order_acquire) - number) >= 0;
+            });
         }
     }
     return status;

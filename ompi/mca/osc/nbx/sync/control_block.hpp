@@ -28,7 +28,8 @@ public:
     bool is_granted(const Ticket &ticket) const noexcept
     {
         const std::uint64_t difference = releases_.load(std::memory_order_acquire) ^ ticket.earlier_requests;
-        return ticket.type == LockType::exclusive ? difference == 0 : static_cast<std::uint32_t>(difference) == 0;
+        return ticket.type == LockType::exclusive ? difference == 0
+                                                  : static_cast<std::uint32_t>(difference) == 0;
     }
     void release(const Ticket &ticket) noexcept { releases_.fetch_add(weight(ticket.type)); }
 

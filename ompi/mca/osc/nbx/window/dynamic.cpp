@@ -79,7 +79,8 @@ void answer_lookup(Window &window, Target &origin, Address address)
     }
     // Memory is pinned only once someone needs it. If it cannot be, messages still reach it.
     if (!region->registration) {
-        if (auto registration = window.runtime().context().register_memory(pointer_to(region->start), region->size)) {
+        if (auto registration =
+                window.runtime().context().register_memory(pointer_to(region->start), region->size)) {
             region->registration = std::move(*registration);
         }
     }

@@ -18,15 +18,16 @@ bool ExposedMemory::covers_in_pieces(const Run &run) noexcept
 Status ExposedMemory::attach(Address start, std::uint64_t size)
 {
     if (size > INT64_MAX || start + size < start) {
-        return failure(MPI_ERR_SIZE, "cannot attach ", static_cast<std::int64_t>(size), " bytes at ", Hex{start});
+        return failure(MPI_ERR_SIZE, "cannot attach ", static_cast<std::int64_t>(size), " bytes at ",
+                       Hex{start});
     }
     if (size == 0) {
         empty_regions_.insert(start);
         return {};
     }
     if (const Span *other = regions_.overlapping({start, size})) {
-        return failure(MPI_ERR_RMA_ATTACH, "the ", size, " bytes at ", Hex{start}, " overlap the ", other->size,
-                       " bytes attached at ", Hex{other->start});
+        return failure(MPI_ERR_RMA_ATTACH, "the ", size, " bytes at ", Hex{start}, " overlap the ",
+                       other->size, " bytes attached at ", Hex{other->start});
     }
     regions_.insert({{start, size}, {}, {}});
     return {};

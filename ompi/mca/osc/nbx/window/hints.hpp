@@ -5,6 +5,7 @@
 #include "ompi/mca/osc/nbx/glue/types.h"
 
 #include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 

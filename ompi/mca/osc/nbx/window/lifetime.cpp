@@ -47,7 +47,8 @@ Status query_memory(Window &window, int rank, LoadableMemory &memory)
     }
     if (rank == MPI_PROC_NULL) {
         const auto ranks = window.loadable_ranks();
-        const auto first = std::find_if(ranks.begin(), ranks.end(), [&](int one) { return window.card(one).size != 0; });
+        const auto first =
+            std::find_if(ranks.begin(), ranks.end(), [&](int one) { return window.card(one).size != 0; });
         rank = first != ranks.end() ? *first : ranks.front();
     }
     const std::lock_guard owner{window.ownership()};

@@ -4,8 +4,9 @@
 namespace nbx::osc {
 
 Target::Target(int rank, const Card &card, const Link &link, Home &home, FinishedRequests &finished) noexcept
-    : region_in_use{0, card.size}, disp_unit{card.disp_unit}, rank{rank}, rma{link.worker(), card.base, finished},
-      link{link}, outbox{this->link, finished}, inbox{this->link, home}
+    : region_in_use{0, card.size}, disp_unit{card.disp_unit}, rank{rank},
+      rma{link.worker(), card.base, finished}, link{link}, outbox{this->link, finished}, inbox{this->link,
+                                                                                               home}
 {
 }
 

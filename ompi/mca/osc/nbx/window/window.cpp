@@ -29,7 +29,8 @@ SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 
 Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
     : epochs_{roster.cards.size()}, ownership_{setup.engine.worker().ownership()}, setup_{setup},
-      roster_{std::move(roster)}, own_{std::move(own)}, targets_(roster_.cards.size()), hints_{std::move(hints)}
+      roster_{std::move(roster)}, own_{std::move(own)},
+      targets_(roster_.cards.size()), hints_{std::move(hints)}
 {
 }
 
@@ -71,8 +72,8 @@ Target &Window::first_contact(int rank)
     const Peer &peer = *runtime().find_peer(theirs.process);
     Worker &worker = engine().worker();
     Channel &channel = worker.channel(peer, theirs.worker);
-    auto target = std::make_unique<Target>(rank, theirs, Link{worker, channel, theirs.window, setup_.rank}, home(),
-                                           engine().finished_requests());
+    auto target = std::make_unique<Target>(rank, theirs, Link{worker, channel, theirs.window, setup_.rank},
+                                           home(), engine().finished_requests());
     target->regions.learn({0, theirs.size},
                           Bytes{roster_.packed_keys}.subspan(rank * roster_.key_stride, theirs.key_size));
     if (setup_.shortcuts) {
