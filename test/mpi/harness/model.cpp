@@ -120,7 +120,11 @@ void Model::perform(int origin, int target, const Step &step)
 void Model::perform_rightwards(const Step &step)
 {
     for (int origin = 0; origin < window_->ranks(); ++origin) {
-        perform(origin, (origin + 1) % window_->ranks(), step);
+        if (origin == window_->rank() || origin == window_->left()) {
+            perform(origin, (origin + 1) % window_->ranks(), step);
+        } else {
+            ++next_seed_;
+        }
     }
 }
 

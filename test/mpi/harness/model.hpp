@@ -32,7 +32,10 @@ public:
     explicit Model(const Window &window, std::uint64_t seed = 0);
 
     void perform(int origin, int target, const Step &step);
-    void perform_rightwards(const Step &step); // each rank on its right neighbour
+
+    // Each rank on its right neighbour. To save time it follows only those two memories, so a test uses
+    // either this or `perform`, never both.
+    void perform_rightwards(const Step &step);
 
     // Waits for each request in turn, and retires its operation.
     void wait_for_requests();

@@ -1,5 +1,6 @@
 #include "load/process_memory.hpp"
 
+#include <malloc.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 
@@ -46,9 +47,11 @@ Mapping mapping_at(std::uintptr_t address)
 
 } // namespace
 
-MemoryGrowth::MemoryGrowth() : start_{status_bytes("VmRSS:")}
+MemoryGrowth::MemoryGrowth()
 {
+    malloc_trim(0);                                // or what earlier tests freed would hide the growth
     std::ofstream{"/proc/self/clear_refs"} << "5"; // resets the peak
+    start_ = status_bytes("VmRSS:");
 }
 
 std::size_t MemoryGrowth::peak_bytes() const

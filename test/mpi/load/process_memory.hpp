@@ -17,7 +17,7 @@ public:
     std::size_t peak_bytes() const;
 
 private:
-    std::size_t start_;
+    std::size_t start_ = 0;
 };
 
 // The permission bits of the shared segment that holds an address, or 0 for private memory.

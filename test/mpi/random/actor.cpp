@@ -101,11 +101,15 @@ Step Actor::random_step(Call call, MPI_Op op, Datatypes &types)
 
 std::optional<std::size_t> Actor::claim(int target, const std::vector<Step> &steps)
 {
-    const std::size_t offset = unclaimed_[target] + sizeof(Word) * dice_.below(3);
-    std::size_t end = offset;
+    Footprint largest;
     for (const Step &step : steps) {
-        end = std::max(end, offset + footprint_of(step.target_layout).bytes);
+        const Footprint footprint = footprint_of(step.target_layout);
+        largest = {std::max(largest.lowest, footprint.lowest), std::max(largest.bytes, footprint.bytes)};
     }
+    // An offset below a layout's lowest byte would need a negative displacement.
+    const std::size_t offset =
+        std::max<std::size_t>(unclaimed_[target], largest.lowest) + sizeof(Word) * dice_.below(3);
+    const std::size_t end = offset + largest.bytes;
     if (end > window_bytes) {
         return std::nullopt;
     }

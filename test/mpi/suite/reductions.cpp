@@ -14,7 +14,16 @@ constexpr int elements = 67; // every pair of samples, and a tail after any vect
 constexpr std::size_t widest_element = 32;
 constexpr std::size_t slot_bytes = (elements + 1) * widest_element; // the last element is a guard
 
-enum class Form : std::uint8_t { array, strided, one_by_one };
+// Every `step`th element is accessed, all in one call or in a call each.
+struct Form {
+    int step;
+    bool one_call;
+};
+
+constexpr Form as_array{1, true};
+constexpr Form as_vector{2, true};
+constexpr Form one_by_one{1, false};
+constexpr Form a_few_one_by_one{11, false}; // where each costs several round trips
 
 Bytes samples(const Arithmetic &arithmetic, Side side)
 {
@@ -40,12 +49,12 @@ public:
     void start(const Window &window, Call call, Form form)
     {
         Datatypes types;
-        Layout layout{form == Form::one_by_one ? 1 : elements, type_->type};
-        if (form == Form::strided) {
-            layout = {1, types.vector(elements / 2 + 1, 1, 2, type_->type)};
+        Layout layout{form.one_call ? elements : 1, type_->type};
+        if (form.one_call && form.step > 1) {
+            layout = {1, types.vector((elements - 1) / form.step + 1, 1, form.step, type_->type)};
         }
         const int target = window.right();
-        for (std::size_t i = 0; i < (form == Form::one_by_one ? elements : 1); ++i) {
+        for (std::size_t i = 0; i < (form.one_call ? 1 : elements); i += form.step) {
             const std::size_t at = i * type_->arithmetic.extent;
             // A compare-and-swap succeeds on even elements, and on odd ones only if the samples agree.
             const Bytes &comparands = i % 2 == 0 ? before_ : operands_;
@@ -63,7 +72,7 @@ public:
         Ints wrong_in_result;
         for (int i = 0; i <= elements; ++i) {
             const std::size_t at = i * arithmetic.extent;
-            const bool accessed = i < elements && (form != Form::strided || i % 2 == 0);
+            const bool accessed = i < elements && i % form.step == 0;
             if (accessed && (call != Call::compare_and_swap || i % 2 == 0)) {
                 arithmetic.reduce(op_.op, &operands_[at], &expected[at]);
             }
@@ -95,7 +104,7 @@ bool takes(Call call, const ElementType &type, MPI_Op op)
     return fetches(call) || op != MPI_NO_OP;
 }
 
-void check_every_pairing(Flavour flavour, Call call, Form form, const Hints &hints = {})
+void check_every_pairing(Flavour flavour, Call call, Form form, const WindowOptions &options = {})
 {
     const std::vector<ElementType> types = element_types();
     std::list<Trial> trials;
@@ -106,7 +115,7 @@ void check_every_pairing(Flavour flavour, Call call, Form form, const Hints &hin
             }
         }
     }
-    const Window window{flavour, trials.size() * slot_bytes, {.hints = hints}};
+    const Window window{flavour, trials.size() * slot_bytes, options};
     Bytes memory(window.bytes());
     for (const Trial &trial : trials) {
         trial.prepare(memory);
@@ -129,38 +138,49 @@ FLAVOUR_SUITE_FOR(Reductions, Flavour::allocate, Flavour::create);
 
 TEST_P(Reductions, Accumulate)
 {
-    check_every_pairing(flavour(), Call::accumulate, Form::array);
+    check_every_pairing(flavour(), Call::accumulate, as_array);
 }
 
 TEST_P(Reductions, GetAccumulate)
 {
-    check_every_pairing(flavour(), Call::get_accumulate, Form::array);
+    check_every_pairing(flavour(), Call::get_accumulate, as_array);
 }
 
 TEST_P(Reductions, GetAccumulateInsideADerivedType)
 {
-    check_every_pairing(flavour(), Call::get_accumulate, Form::strided);
+    check_every_pairing(flavour(), Call::get_accumulate, as_vector);
 }
 
 TEST_P(Reductions, FetchAndOp)
 {
-    check_every_pairing(flavour(), Call::fetch_and_op, Form::one_by_one);
+    check_every_pairing(flavour(), Call::fetch_and_op, one_by_one);
 }
 
 TEST_P(Reductions, CompareAndSwap)
 {
-    check_every_pairing(flavour(), Call::compare_and_swap, Form::one_by_one);
+    check_every_pairing(flavour(), Call::compare_and_swap, one_by_one);
 }
 
-TEST_P(Reductions, SingleIntrinsicFetchAndOp)
+WindowOptions single_intrinsic(MPI_Comm comm)
 {
-    check_every_pairing(flavour(), Call::fetch_and_op, Form::one_by_one, {{"acc_single_intrinsic", "true"}});
+    return {.comm = comm, .hints = {{"acc_single_intrinsic", "true"}}};
 }
 
-TEST_P(Reductions, SingleIntrinsicCompareAndSwap)
+TEST_P(Reductions, SingleIntrinsic)
 {
-    check_every_pairing(flavour(), Call::compare_and_swap, Form::one_by_one,
-                        {{"acc_single_intrinsic", "true"}});
+    for (const Call call : {Call::accumulate, Call::fetch_and_op, Call::compare_and_swap}) {
+        SCOPED_TRACE(name_of(call));
+        check_every_pairing(flavour(), call, a_few_one_by_one, single_intrinsic(MPI_COMM_WORLD));
+    }
+}
+
+// UCX serves these through its loopback transport, whose atomics are separate code.
+TEST_P(Reductions, SingleIntrinsicOnOwnMemory)
+{
+    for (const Call call : {Call::accumulate, Call::fetch_and_op, Call::compare_and_swap}) {
+        SCOPED_TRACE(name_of(call));
+        check_every_pairing(flavour(), call, one_by_one, single_intrinsic(MPI_COMM_SELF));
+    }
 }
 
 } // namespace

@@ -85,7 +85,7 @@ TEST_P(WrongSynchronisation, LockInsideAnotherAccessEpoch)
         const Epoch epoch{window, sync};
         expect_out_of_turn(
             window, "MPI_Win_lock", [&] { return MPI_Win_lock(MPI_LOCK_SHARED, target, 0, window.get()); },
-            is_passive(sync) ? Offsets{target} : Offsets{});
+            sync == Sync::exclusive_lock || sync == Sync::shared_lock ? Offsets{target} : Offsets{});
         expect_out_of_turn(window, "MPI_Win_lock_all", [&] { return MPI_Win_lock_all(0, window.get()); });
     }
 }
