@@ -23,6 +23,12 @@ std::optional<ucp_atomic_op_t> native_op(Reduction reduction) noexcept
     }
 }
 
+// Over shared memory, UCX 1.13 fetches a wrong value with and, or and xor.
+bool fetches_soundly(ucp_atomic_op_t op) noexcept
+{
+    return op == UCP_ATOMIC_OP_ADD || op == UCP_ATOMIC_OP_SWAP;
+}
+
 class Element {
 public:
     Element(Window &window, Target &target, const Span &place) noexcept
@@ -115,7 +121,7 @@ Status update(Element element, const Transfer &transfer)
     if (transfer.verb == NBX_COMPARE_AND_SWAP) {
         old = element.word_at(operand);
         status = element.fetch(UCP_ATOMIC_OP_CSWAP, element.word_at(transfer.compare), old);
-    } else if (op) {
+    } else if (op && fetches_soundly(*op)) {
         status = element.fetch(*op, element.word_at(operand), old);
     } else {
         status = element.fetch_by_retrying(reduction, operand, old);
