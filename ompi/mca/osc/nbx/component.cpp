@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/start/agreement.hpp"
 #include "ompi/mca/osc/nbx/start/creation.hpp"
+#include "ompi/mca/osc/nbx/start/route_summary.hpp"
 
 #include <sched.h>
 
@@ -55,7 +56,7 @@ Component::Started &Component::start_once()
                                                parameters_.shortcuts, parameters_.helper}));
         if (runtime) {
             for (const auto &worker : (*runtime)->workers()) {
-                engines_.push_back(std::make_unique<Engine>(*worker));
+                engines_.push_back(std::make_unique<Engine>(*worker, parameters_));
             }
             has_engines_ = true;
             nbx_begin_serving();
@@ -120,6 +121,9 @@ int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &windo
         return Status{complaint->reason}.error_class();
     }
     window = std::move(std::get<std::unique_ptr<Window>>(outcome));
+    if (nbx_is_verbose()) {
+        nbx_print(describe_routes(*window, comm, parameters_.shortcuts).c_str());
+    }
     return MPI_SUCCESS;
 }
 
@@ -134,17 +138,30 @@ unsigned Component::progress() noexcept
     return events;
 }
 
+Totals Component::totals() const noexcept
+{
+    Totals totals = earlier_;
+    if (!has_engines_.load(std::memory_order_acquire)) {
+        return totals;
+    }
+    for (const auto &engine : engines_) {
+        for (std::size_t index = 0; index < counter_names.size(); ++index) {
+            totals[index] += engine->counters().at(index);
+        }
+    }
+    totals.back() +=
+        (**runtime_)->helper_wake_ups(); // NOLINT(bugprone-unchecked-optional-access): has engines
+    return totals;
+}
+
 std::string Component::summary() const
 {
     std::string line = text("osc/nbx rank ", static_cast<std::uint32_t>(nbx_own_name()), ":");
-    for (std::size_t index = 0; index < counter_names.size(); ++index) {
-        std::uint64_t total = 0;
-        for (const auto &engine : engines_) {
-            total += engine->counters().at(index);
-        }
-        line += text(" ", counter_names[index], "=", total);
+    const Totals values = totals();
+    for (std::size_t index = 0; index < values.size(); ++index) {
+        line += text(" ", name_of_total(index), "=", values[index]);
     }
-    return line + text(" helper_wake_ups=", runtime_ && *runtime_ ? (**runtime_)->helper_wake_ups() : 0);
+    return line;
 }
 
 } // namespace nbx::osc

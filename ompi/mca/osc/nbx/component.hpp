@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/start/cards.hpp"
+#include "ompi/mca/osc/nbx/totals.hpp"
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
 namespace nbx::osc {
@@ -9,7 +10,11 @@ namespace nbx::osc {
 // osc/nbx from osc_init to osc_finalize. It does not touch UCX until a window is asked for.
 class Component {
 public:
-    explicit Component(const nbx_parameters_t &parameters) noexcept : parameters_{parameters} {}
+    // `earlier` is what previous sessions have counted.
+    Component(const nbx_parameters_t &parameters, const Totals &earlier) noexcept
+        : parameters_{parameters}, earlier_{earlier}
+    {
+    }
     Component(const Component &) = delete;
     Component &operator=(const Component &) = delete;
     ~Component();
@@ -19,6 +24,7 @@ public:
     int create(const nbx_creation_t &call, std::unique_ptr<Window> &window);
 
     unsigned progress() noexcept;
+    Totals totals() const noexcept;
 
 private:
     using Started = Result<std::shared_ptr<Runtime>>;
@@ -29,6 +35,7 @@ private:
     std::string summary() const;
 
     nbx_parameters_t parameters_;
+    Totals earlier_;
     CardReader cards_;
     std::once_flag start_flag_;
     std::optional<Started> runtime_;

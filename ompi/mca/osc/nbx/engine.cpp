@@ -8,7 +8,7 @@
 
 namespace nbx::osc {
 
-Engine::Engine(Worker &worker) noexcept : worker_{worker}
+Engine::Engine(Worker &worker, const nbx_parameters_t & /*parameters*/) noexcept : worker_{worker}
 {
     if (nbx_thread_multiple()) {
         worker_.ownership().expect_threads();

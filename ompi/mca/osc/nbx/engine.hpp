@@ -12,7 +12,7 @@ class Window;
 // Unless a call says otherwise, it needs the worker's ownership.
 class Engine final : public Client {
 public:
-    explicit Engine(Worker &worker) noexcept;
+    Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept;
     Engine(const Engine &) = delete;
     Engine &operator=(const Engine &) = delete;
     ~Engine() = default;

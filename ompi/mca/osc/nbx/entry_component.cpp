@@ -11,18 +11,37 @@ namespace {
 
 // Not a static object: a program that exits without finalizing must not tear UCX down under other threads.
 Component *component = nullptr;
+// A tool may read the counters while another thread starts or ends a session.
+std::mutex life_cycle;
+Totals totals_of_past_sessions{};
 
 } // namespace
 
 bool nbx_component_init(const nbx_parameters_t *parameters)
 {
-    component = new (std::nothrow) Component{*parameters};
+    const std::lock_guard lock{life_cycle};
+    component = new (std::nothrow) Component{*parameters, totals_of_past_sessions};
     return component != nullptr;
 }
 
 void nbx_component_finalize(void)
 {
+    const std::lock_guard lock{life_cycle};
+    if (component != nullptr) {
+        totals_of_past_sessions = component->totals();
+    }
     delete std::exchange(component, nullptr);
+}
+
+const char *nbx_counter_name(size_t index)
+{
+    return index < totals_of_past_sessions.size() ? name_of_total(index) : nullptr;
+}
+
+uint64_t nbx_counter_total(size_t index)
+{
+    const std::lock_guard lock{life_cycle};
+    return (component != nullptr ? component->totals() : totals_of_past_sessions)[index];
 }
 
 int nbx_component_progress(void)

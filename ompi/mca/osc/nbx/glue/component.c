@@ -20,8 +20,8 @@ static void add_parameter(const char *name, const char *help, mca_base_var_type_
 
 static int register_parameters(void)
 {
-    parameters =
-        (nbx_parameters_t){.priority = -1, .shortcuts = true, .helper = true, .opal_mem_hooks = true};
+    parameters = (nbx_parameters_t){
+        .priority = -1, .stall_seconds = 60, .shortcuts = true, .helper = true, .opal_mem_hooks = true};
     add_parameter("priority", "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers",
                   MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_3, &parameters.priority);
     add_parameter(
@@ -36,6 +36,8 @@ static int register_parameters(void)
                   "UCX workers over which windows are spread, at most 64; 0 means one, or with "
                   "MPI_THREAD_MULTIPLE one for each core of the process, up to four",
                   MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_5, &parameters.workers);
+    add_parameter("stall_seconds", "A wait that lasts longer prints once what it waits for; 0 means never",
+                  MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_3, &parameters.stall_seconds);
     add_parameter("report", "Print each rank's counters at finalize", MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_3,
                   &parameters.report);
     add_parameter("no_locks", "Default of the info key no_locks", MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5,
@@ -44,6 +46,7 @@ static int register_parameters(void)
                   MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5, &parameters.acc_single_intrinsic);
     add_parameter("opal_mem_hooks", "Tell UCX of released memory through Open MPI's hooks instead of its own",
                   MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_6, &parameters.opal_mem_hooks);
+    nbx_counters_register(&mca_osc_nbx_component.osc_version);
     return OMPI_SUCCESS;
 }
 

@@ -17,6 +17,11 @@ int nbx_component_progress(void);
 /* Collective. The same priority on all ranks, negative to decline. */
 int nbx_component_query(const nbx_creation_t *creation);
 
+/* Counters, which run for the life of the process and can be read at any time. The name is NULL after the
+ * last. */
+const char *nbx_counter_name(size_t index);
+uint64_t nbx_counter_total(size_t index);
+
 /* Windows. Creating and freeing are collective; abandoning, at finalize, is not. */
 int nbx_window_create(const nbx_creation_t *creation, nbx_window_t **window, void **base);
 int nbx_window_check_closed(nbx_window_t *window);

@@ -31,6 +31,9 @@ void nbx_add_synchronisation(ompi_osc_base_module_t *module);
 
 int nbx_module_create(const nbx_creation_t *creation, void **base);
 
+/* Offers the counters as MPI_T performance variables. */
+void nbx_counters_register(const mca_base_component_t *component);
+
 void nbx_info_subscribe(ompi_win_t *win);
 
 /* Elements of the predefined datatypes, by Fortran handle. */

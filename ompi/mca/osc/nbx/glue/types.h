@@ -136,8 +136,9 @@ typedef struct {
 
 /* The MCA parameters. */
 typedef struct {
-    int priority; /* negative: take it from the context */
-    int workers;  /* 0: as many as the thread level can use */
+    int priority;      /* negative: take it from the context */
+    int workers;       /* 0: as many as the thread level can use */
+    int stall_seconds; /* 0: never report a wait */
     bool shortcuts;
     bool helper;
     bool report;
