@@ -43,6 +43,9 @@ build_nbx() {
     logged "$build/make.log" make -C "$build" -j"$jobs"
 }
 
+# make_value TEXT: TEXT with the configured build's make variables expanded.
+make_value() { make -s -C "$build/test/unit" --eval "value: ; @echo $1" value; }
+
 # Our jobs stay on this machine, where root is as good a user as any.
 prepare_local_jobs() {
     export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

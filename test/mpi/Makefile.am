@@ -4,23 +4,28 @@ AUTOMAKE_OPTIONS = -Wno-gnu
 
 AM_CPPFLAGS = -I$(srcdir) @MPI_CPPFLAGS@ @UCX_CPPFLAGS@
 AM_CXXFLAGS = $(NBX_CXXFLAGS) @GTEST_CFLAGS@ -fvisibility=default -pthread
+AM_CFLAGS = $(NBX_CFLAGS) @HWLOC_CPPFLAGS@
 # Fully optimised, these sources would take longer to compile than to run.
 CXXFLAGS = @CXXFLAGS@ -Og -g1
 LDADD = libharness.a @GTEST_LIBS@ @MPI_LIBS@
 
 check_LIBRARIES = libharness.a
-check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test
+check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test device_test deadlocks_test
 EXTRA_PROGRAMS = load_test
 
 libharness_a_SOURCES = \
     harness/bytes.cpp harness/bytes.hpp \
     harness/cell.hpp \
+    harness/counters.cpp harness/counters.hpp \
     harness/datatypes.cpp harness/datatypes.hpp \
     harness/epoch.cpp harness/epoch.hpp \
     harness/fixture.hpp \
     harness/handles.cpp harness/handles.hpp \
+    harness/helper_thread.hpp \
+    harness/libucp.hpp \
     harness/main.cpp \
     harness/model.cpp harness/model.hpp \
+    harness/output.cpp harness/output.hpp \
     harness/pages.hpp \
     harness/report.cpp harness/report.hpp \
     harness/transfer.cpp harness/transfer.hpp \
@@ -42,17 +47,28 @@ suite_test_SOURCES = \
     suite/wrong_arguments.cpp \
     suite/wrong_synchronisation.cpp
 
-threads_test_SOURCES = threads/threads.cpp
+threads_test_SOURCES = threads/helper.cpp threads/threads.cpp
 
 lifecycle_test_SOURCES = lifecycle/lifecycle.cpp
 
 fast_path_test_SOURCES = \
     fast_path/calls.cpp \
+    fast_path/routes.cpp \
     fast_path/spies.cpp fast_path/spies.hpp \
+    fast_path/split_copy.cpp \
     fast_path/stepper.cpp fast_path/stepper.hpp \
     fast_path/stopped_target.cpp
 fast_path_test_LDFLAGS = -export-dynamic
 fast_path_test_LDADD = $(LDADD) -ldl
+
+device_test_SOURCES = \
+    device/stand_in.c device/stand_in.h \
+    device/transfers.cpp \
+    device/ucx_support.cpp device/ucx_support.hpp
+device_test_LDFLAGS = -export-dynamic
+device_test_LDADD = $(LDADD) -lopen-pal -ldl
+
+deadlocks_test_SOURCES = stalls/deadlocks.cpp
 
 random_test_SOURCES = \
     random/actor.cpp random/actor.hpp \
@@ -79,5 +95,5 @@ check-local: $(check_PROGRAMS) coarray_test
 check-slow: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
 	@$(run_tier) slow
 
-EXTRA_DIST = coarray/halo.f90 launch.sh leftovers run
+EXTRA_DIST = coarray/halo.f90 launch.sh leftovers run stalls/run
 CLEANFILES = coarray_test $(EXTRA_PROGRAMS)

@@ -1,6 +1,7 @@
 #include "fast_path/spies.hpp"
 
-#include <dlfcn.h>
+#include "harness/libucp.hpp"
+
 #include <ucp/api/ucp.h>
 
 #include <cerrno>
@@ -14,17 +15,11 @@
 #endif
 #endif
 
+using nbx::test::in_libucp;
+
 namespace {
 
 thread_local nbx::test::Activity *watched = nullptr;
-
-// By name, since libucp came in with a component and RTLD_NEXT need not see it.
-template <class Function>
-Function *in_libucp(const char *name)
-{
-    void *const address = dlsym(dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD), name);
-    return reinterpret_cast<Function *>(address);
-}
 
 template <class Forward>
 ucs_status_ptr_t count_transfer(int nbx::test::Activity::*calls, std::size_t bytes, Forward forward)

@@ -1,5 +1,6 @@
 // Tests that start and end MPI themselves. Each needs a job of its own: select one with --gtest_filter.
 #include "harness/epoch.hpp"
+#include "harness/helper_thread.hpp"
 #include "harness/report.hpp"
 
 #include <gtest/gtest.h>
@@ -54,7 +55,9 @@ TEST(Lifecycle, WindowsLeftUnfreed)
         never_freed.at(i) = new Window{every_flavour.at(i), sizeof(int)};
         expect_ring_works(*never_freed.at(i));
     }
+    EXPECT_NE(helper_status("State:"), std::nullopt);
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+    EXPECT_EQ(helper_status("State:"), std::nullopt);
 }
 
 // The ranks that made no window never start UCX, and finalisation must not wait for them to stop it.

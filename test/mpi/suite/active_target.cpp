@@ -119,6 +119,20 @@ TEST_P(Pscw, AnOriginWaitsForItsOwnPost)
     }
 }
 
+// The origin may not have seen the post yet, which must not hold up its next epoch.
+TEST_P(Pscw, ALockMayFollowCompleteAtOnce)
+{
+    const Window window{flavour(), sizeof(int)};
+    for (int round = 1; round <= 20; ++round) {
+        {
+            const Epoch epoch{window, Sync::pscw};
+            put_int(window, round, window.right());
+        }
+        const Epoch epoch{window, Sync::shared_lock};
+    }
+    EXPECT_EQ(window.load<int>(), Ints{20});
+}
+
 // Every target posts at once, so rank 0 hears from targets that only its later epochs name.
 TEST_P(Pscw, APostMayArriveSeveralEpochsEarly)
 {

@@ -2,9 +2,6 @@
 
 #include "harness/epoch.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -28,16 +25,6 @@ Offsets numbers_in(const std::string &text)
     return numbers;
 }
 
-// A line that repeats the one before it is not printed again.
-std::string latest_line(const std::string &printed)
-{
-    static std::string latest;
-    if (!printed.empty()) {
-        latest = printed;
-    }
-    return latest;
-}
-
 void check_message(const std::string &line, int rank, const Refusal &refusal)
 {
     SCOPED_TRACE("stderr: " + line);
@@ -51,21 +38,6 @@ void check_message(const std::string &line, int rank, const Refusal &refusal)
 }
 
 } // namespace
-
-std::string stderr_during(const std::function<void()> &action)
-{
-    const int original = dup(STDERR_FILENO);
-    const int capture = memfd_create("stderr", 0);
-    dup2(capture, STDERR_FILENO);
-    action();
-    dup2(original, STDERR_FILENO);
-    std::string text(4 * kib, '\0');
-    text.resize(std::max<ssize_t>(pread(capture, text.data(), text.size(), 0), 0));
-    close(capture);
-    close(original);
-    latest_line(text);
-    return text;
-}
 
 GuardedWindow::GuardedWindow(Flavour flavour, const WindowOptions &options) : Window{flavour, size, options}
 {
@@ -91,9 +63,9 @@ void GuardedWindow::expect(const Refusal &refusal, const std::function<int()> &c
 {
     SCOPED_TRACE(refusal.function);
     int error_class = MPI_SUCCESS;
-    const std::string printed = stderr_during([&] { MPI_Error_class(call(), &error_class); });
+    stderr_during([&] { MPI_Error_class(call(), &error_class); });
     EXPECT_EQ(error_class, refusal.error_class);
-    check_message(latest_line(printed), rank(), refusal);
+    check_message(latest_stderr(), rank(), refusal);
 }
 
 void GuardedWindow::expect(int error_class, Transfer transfer, const Offsets &numbers) const

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/fixture.hpp"
+#include "harness/output.hpp"
 #include "harness/transfer.hpp"
 
 #include <functional>
@@ -13,9 +14,6 @@ struct Refusal {
     const char *function;
     Offsets numbers{}; // that the message must show, in decimal or hexadecimal
 };
-
-// What the process writes to stderr while `action` runs.
-std::string stderr_during(const std::function<void()> &action);
 
 // A window under MPI_ERRORS_RETURN. When it ends, its memory must be unchanged and it must still work.
 class GuardedWindow : public Window {

@@ -85,12 +85,9 @@ Status out_of_range(const nbx_access_t &call, const Card &card, const std::optio
                    " bytes on rank ", call.rank);
 }
 
-Status carry(Window &window, Target &target, Transfer &transfer, const Span &span, Owner &owner)
+Status carry_checked(Window &window, Target &target, Transfer &transfer, const Span &span, Owner &owner)
 {
-    if (window.uses_ucx_atomics() && suits_ucx_atomics(transfer)) {
-        return carry_by_ucx_atomics(window, target, transfer);
-    }
-    if (target.is_mapped) {
+    if (is_plainly_mapped(window, target, transfer.bytes)) {
         // A long copy need not keep other threads from the worker.
         if (owner.owns_lock()) {
             owner.unlock();
@@ -98,10 +95,11 @@ Status carry(Window &window, Target &target, Transfer &transfer, const Span &spa
         carry_mapped(window, target, transfer);
         return {};
     }
-    if (!transfer.record().is_atomic() && suits_rma(target, transfer, span)) {
-        return carry_by_rma(window, target, transfer);
+    if (!owner.owns_lock()) { // only the second half of a get-accumulate can be without
+        owner.lock();
     }
-    return carry_by_message(window, target, transfer);
+    return window.has_accelerator() ? carry_from_anywhere(window, target, transfer, span)
+                                    : carry(window, target, transfer, span);
 }
 
 Status check_range_and_carry(Window &window, Target &target, const nbx_access_t &call, const Sizes &sizes,
@@ -125,13 +123,13 @@ Status check_range_and_carry(Window &window, Target &target, const nbx_access_t 
         status = check_attached(window, target, place->span, transfer.target, sizes.target);
     }
     if (status.ok() && transfer.bytes != 0) {
-        status = carry(window, target, transfer, place->span, owner);
+        status = carry_checked(window, target, transfer, place->span, owner);
     }
     // What the operand does not reach is only read. With MPI_NO_OP that is everything.
     if (status.ok() && call.verb == NBX_GET_ACCUMULATE && sizes.source != sizes.target) {
         transfer.reduction.op = NBX_OP_NO_OP;
         transfer.bytes = sizes.target - sizes.source;
-        status = carry(window, target, transfer, place->span, owner);
+        status = carry_checked(window, target, transfer, place->span, owner);
     }
     return status;
 }
@@ -143,8 +141,9 @@ Status admit_and_carry(Window &window, const nbx_access_t &call, Owner &owner)
         return status;
     }
     Target *target = window.epochs().admitted(call.rank);
-    if (target == nullptr || !target->is_mapped || window.is_dynamic() || window.uses_ucx_atomics()) {
+    if (target == nullptr || window.is_dynamic() || !is_plainly_mapped(window, *target, sizes.target)) {
         owner.lock();
+        window.engine().enter(call.call);
     }
     if (target == nullptr) {
         target = &window.contact(call.rank);

@@ -8,7 +8,8 @@
 
 namespace nbx::osc {
 
-Engine::Engine(Worker &worker, const nbx_parameters_t & /*parameters*/) noexcept : worker_{worker}
+Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept
+    : worker_{worker}, stall_limit_{parameters.stall_seconds}
 {
     if (nbx_thread_multiple()) {
         worker_.ownership().expect_threads();
@@ -87,6 +88,7 @@ unsigned Engine::progress()
         target->is_watched = target->needs_watching();
         if (!target->is_watched) {
             target->alarm.reset();
+            target->unattended_stall.reset();
         } else if (now != Clock::time_point{}) {
             target->ring_if_overdue(now);
         }
@@ -95,13 +97,17 @@ unsigned Engine::progress()
     return events;
 }
 
-void Engine::let_others_run(unsigned idle_polls) noexcept
+void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
 {
     constexpr unsigned waits_between_rounds = 32;
     // The launcher does not always know that ranks share a core.
     constexpr unsigned idle_polls_before_yield = 2048;
     const bool crowded = idle_polls != 0 && nbx_ranks_outnumber_cores();
     const bool round_is_due = ++waits_ % waits_between_rounds == 0;
+    const char *call = call_;
+    if (round_is_due) {
+        stall.check(call);
+    }
 
     worker_.ownership().unlock();
     if (round_is_due || crowded) {
@@ -112,6 +118,24 @@ void Engine::let_others_run(unsigned idle_polls) noexcept
         cpu_pause();
     }
     worker_.ownership().lock();
+    enter(call);
+}
+
+// MPI_Wait is not our call, and MPI_Win_complete may return before the post.
+void Engine::check_unattended_stalls() noexcept
+{
+    for (Target *target : watched_) {
+        std::optional<Stall> &stall = target->unattended_stall;
+        if (target->waiters != 0 || !(target->owes_post() || target->owes_request())) {
+            stall.reset();
+            continue;
+        }
+        const std::uint64_t heartbeat = target->heartbeat();
+        if (std::exchange(target->heartbeat_at_stall, heartbeat) != heartbeat || !stall) {
+            stall.emplace(target->window, Stall::Awaited::target, target->rank);
+        }
+        stall->check(target->owes_request() ? "a request" : "MPI_Win_start");
+    }
 }
 
 unsigned Engine::poll_and_complete_requests() noexcept
@@ -120,6 +144,9 @@ unsigned Engine::poll_and_complete_requests() noexcept
         return 0;
     }
     unsigned events = worker_.poll();
+    if (constexpr unsigned polls_between_checks = 32; ++polls_ % polls_between_checks == 0) {
+        check_unattended_stalls();
+    }
     Completion *finished = finished_.take();
     worker_.ownership().unlock();
     for (; finished != nullptr; ++events) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/counters.hpp"
+#include "ompi/mca/osc/nbx/stall/stall.hpp"
 #include "ompi/mca/osc/nbx/window/target.hpp"
 
 namespace nbx::osc {
@@ -23,6 +24,9 @@ public:
     Worker &worker() const noexcept { return worker_; }
     FinishedRequests &finished_requests() noexcept { return finished_; }
     Counters &counters() noexcept { return counters_; } // needs no ownership
+    std::chrono::seconds stall_limit() const noexcept { return stall_limit_; }
+    // Names the MPI call that has the ownership, for the report of a stall.
+    void enter(const char *call) noexcept { call_ = call; }
 
     // A quick peer can write before our part of the window is ready, so messages wait until it is opened.
     WindowId reserve_id();
@@ -41,12 +45,14 @@ public:
 
     // Makes progress until `done`. Others may take the ownership meanwhile.
     template <typename Done>
-    Status wait(Done done)
+    Status wait(Stall stall, Done done)
     {
-        for (unsigned idle_polls = 0; !worker_.failure() && !done();) {
+        bool is_done = done();
+        for (unsigned idle_polls = 0; !is_done && !worker_.failure();) {
             idle_polls = worker_.poll() == 0 ? idle_polls + 1 : 0;
-            if (idle_polls != 0 || !done()) {
-                let_others_run(idle_polls);
+            is_done = done();
+            if (!is_done) {
+                let_others_run(idle_polls, stall);
             }
         }
         return worker_.failure() ? Status{*worker_.failure()} : Status{};
@@ -74,11 +80,15 @@ private:
         std::vector<Blob> early_messages;
     };
 
-    void let_others_run(unsigned idle_polls) noexcept;
+    void let_others_run(unsigned idle_polls, Stall &stall) noexcept;
+    void check_unattended_stalls() noexcept;
     void tick_slowly() noexcept;
 
     Worker &worker_;
     std::atomic<unsigned> ticks_{0};
+    const char *call_ = nullptr;
+    std::chrono::seconds stall_limit_;
+    unsigned polls_ = 0;
     unsigned waits_ = 0;
     unsigned rounds_ = 0;
     Counters counters_;

@@ -108,7 +108,7 @@ try {
         return false;
     }
     if ((quick.verb == NBX_PUT || quick.verb == NBX_GET) && quick.bytes > target.largest_batched) {
-        return try_rma(window, target, quick, offset);
+        return quick.bytes < target.shortest_split && try_rma(window, target, quick, offset);
     }
     return try_batch(window, target, quick, offset);
 }
@@ -116,7 +116,8 @@ try {
 [[gnu::always_inline]] inline bool try_mapped(Window &window, Target &target, const Quick &quick) noexcept
 {
     Address offset = 0;
-    if (!target.locate(quick.displacement, quick.bytes, offset)) [[unlikely]] {
+    if (!target.locate(quick.displacement, quick.bytes, offset) || quick.bytes >= SplitCopy::shortest)
+        [[unlikely]] {
         return false;
     }
     window.counters().add_mapped(quick.bytes);
@@ -199,8 +200,7 @@ int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *c
                          int rank, ptrdiff_t displacement, nbx_element_t element)
 {
     const Reduction reduction{NBX_OP_REPLACE, static_cast<std::uint8_t>(element)};
-    // The general form refuses an opaque type.
-    const std::size_t bytes = element == NBX_ELEMENT_OPAQUE ? 0 : traits_of(reduction).size;
+    const std::size_t bytes = traits_of(reduction).size;
     return serve(window,
                  {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
 }

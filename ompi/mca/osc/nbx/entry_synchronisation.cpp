@@ -13,7 +13,10 @@ template <typename Body>
 int run(nbx_window_t *handle, const char *call, Body body) noexcept
 {
     Window &window = Window::from(handle);
-    return guarded(window.rank(), call, [&] { return body(window); });
+    return guarded(window.rank(), call, [&] {
+        const Call inside{window, call};
+        return body(window);
+    });
 }
 
 // For the calls that a program may poll with, which must let others' operations through.
@@ -56,7 +59,7 @@ void complete_stores(Window &window, Where where) noexcept
         return flush_in_general(handle, call, rank, where);
     }
     complete_stores(window, where);
-    if (window.uses_ucx_atomics()) [[unlikely]] {
+    if (!window.maps_purely()) [[unlikely]] {
         return run_and_tick(handle, call, [=](Window &same) { return flush(same, rank, where); });
     }
     window.engine().tick();

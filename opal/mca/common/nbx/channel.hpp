@@ -37,6 +37,12 @@ public:
     void send(MessagePtr message, Bytes tail = {});
     // Whether all that was sent will arrive with no more progress on our side.
     bool drained() const noexcept { return backlog_.empty() && in_ucx_ == 0; }
+    // Whether a neighbour has taken all its mail.
+    bool is_keeping_up() const noexcept
+    {
+        return uses_mailbox() && backlog_.empty() &&
+               reinterpret_cast<const Mailbox *>(mailbox_.get())->is_empty();
+    }
     // Returns whether the backlog is empty now.
     bool retry_backlog();
 

@@ -106,13 +106,13 @@ std::optional<Reason> Helper::spawn()
         errno = error;
         return system_failure("starting the helper thread");
     }
+    pthread_setname_np(thread, "nbx-helper");
     thread_ = thread;
     return std::nullopt;
 }
 
 void Helper::run() noexcept
 {
-    pthread_setname_np(pthread_self(), "nbx-helper");
     for (sleep_until_rung(); !stopping_; sleep_until_rung()) {
         add_alone(wake_ups_, 1);
         serve();

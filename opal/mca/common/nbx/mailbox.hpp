@@ -33,6 +33,11 @@ public:
         return true;
     }
 
+    bool is_empty() const noexcept
+    {
+        return claimed_.load(std::memory_order_relaxed) == taken_.load(std::memory_order_relaxed);
+    }
+
     // Safe from any of the receiver's threads.
     bool has_mail() const noexcept
     {

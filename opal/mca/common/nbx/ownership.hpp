@@ -43,6 +43,7 @@ public:
 
     // For the helper. It never waits: a program that is inside makes progress by itself.
     bool try_borrow() noexcept;
+    bool is_borrowed() const noexcept { return helper_inside_.load(std::memory_order_relaxed); }
     bool wanted_back() const noexcept { return program_knocks_.load(std::memory_order_relaxed); }
     void give_back() noexcept { helper_inside_.store(false, std::memory_order_release); }
 

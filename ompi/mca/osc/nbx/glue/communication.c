@@ -2,6 +2,8 @@
 /* The communication calls: each picks the core's quick form or its general one. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
+#include "ompi/mca/osc/nbx/glue/device.h"
+
 #include "ompi/mca/op/op.h"
 #include "ompi/op/op.h"
 
@@ -135,6 +137,44 @@ __attribute__((noinline)) static int get_any(void *origin, int origin_count, omp
     return rget(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
+__attribute__((noinline)) static int accumulate_any(const void *origin, int origin_count,
+                                                    ompi_datatype_t *origin_type, int rank,
+                                                    ptrdiff_t displacement, int target_count,
+                                                    ompi_datatype_t *target_type, ompi_op_t *op,
+                                                    ompi_win_t *win)
+{
+    return raccumulate(origin, origin_count, origin_type, rank, displacement, target_count, target_type, op,
+                       win, NULL);
+}
+
+__attribute__((noinline)) static int fetch_and_op_any(const void *origin, void *result, ompi_datatype_t *type,
+                                                      int rank, ptrdiff_t displacement, ompi_op_t *op,
+                                                      ompi_win_t *win)
+{
+    const nbx_access_t access =
+        fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
+                 buffer_of(NULL, 1, type), rank, displacement, op);
+    return nbx_access(nbx_window_of(win), &access);
+}
+
+__attribute__((noinline)) static int compare_and_swap_any(const void *origin, const void *compare,
+                                                          void *result, ompi_datatype_t *type, int rank,
+                                                          ptrdiff_t displacement, ompi_win_t *win)
+{
+    const bool is_element = ompi_datatype_is_predefined(type) && is_dense(type);
+    const nbx_access_t access = {
+        .call = "MPI_Compare_and_swap",
+        .verb = NBX_COMPARE_AND_SWAP,
+        .reduction = {NBX_OP_REPLACE, is_element ? nbx_element_of(type) : NBX_ELEMENT_OPAQUE},
+        .source = buffer_of(origin, 1, type),
+        .result = buffer_of(result, 1, type),
+        .target = buffer_of(NULL, 1, type),
+        .compare = compare,
+        .rank = rank,
+        .displacement = displacement};
+    return nbx_access(nbx_window_of(win), &access);
+}
+
 static int put(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
@@ -165,8 +205,8 @@ static int accumulate(const void *origin, int origin_count, ompi_datatype_t *ori
         return nbx_accumulate(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
                               displacement, reduction_of(op, element));
     }
-    return raccumulate(origin, origin_count, origin_type, rank, displacement, target_count, target_type, op,
-                       win, NULL);
+    return accumulate_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type,
+                          op, win);
 }
 
 static int get_accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, void *result,
@@ -185,31 +225,29 @@ static int fetch_and_op(const void *origin, void *result, ompi_datatype_t *type,
         return nbx_fetch_and_op(nbx_window_of(win), origin, result, rank, displacement,
                                 reduction_of(op, element));
     }
-    const nbx_access_t access =
-        fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
-                 buffer_of(NULL, 1, type), rank, displacement, op);
-    return nbx_access(nbx_window_of(win), &access);
+    return fetch_and_op_any(origin, result, type, rank, displacement, op, win);
 }
 
 static int compare_and_swap(const void *origin, const void *compare, void *result, ompi_datatype_t *type,
                             int rank, ptrdiff_t displacement, ompi_win_t *win)
 {
-    nbx_element_t element = nbx_element_of_predefined(type);
-    if (OPAL_UNLIKELY(element == NBX_ELEMENT_OPAQUE && ompi_datatype_is_predefined(type))) {
-        element = nbx_element_of(type);
+    const nbx_element_t element = nbx_element_of_predefined(type);
+    if (OPAL_LIKELY(element != NBX_ELEMENT_OPAQUE && is_dense(type))) {
+        return nbx_compare_and_swap(nbx_window_of(win), origin, compare, result, rank, displacement, element);
     }
-    return nbx_compare_and_swap(nbx_window_of(win), origin, compare, result, rank, displacement,
-                                is_dense(type) ? element : NBX_ELEMENT_OPAQUE);
+    return compare_and_swap_any(origin, compare, result, type, rank, displacement, win);
 }
 
 void nbx_add_communication(ompi_osc_base_module_t *module)
 {
-    module->osc_put = put;
-    module->osc_get = get;
-    module->osc_accumulate = accumulate;
+    /* Only the general forms ask where a buffer is. */
+    const bool general = nbx_has_accelerator();
+    module->osc_put = general ? put_any : put;
+    module->osc_get = general ? get_any : get;
+    module->osc_accumulate = general ? accumulate_any : accumulate;
+    module->osc_fetch_and_op = general ? fetch_and_op_any : fetch_and_op;
+    module->osc_compare_and_swap = general ? compare_and_swap_any : compare_and_swap;
     module->osc_get_accumulate = get_accumulate;
-    module->osc_fetch_and_op = fetch_and_op;
-    module->osc_compare_and_swap = compare_and_swap;
     module->osc_rput = rput;
     module->osc_rget = rget;
     module->osc_raccumulate = raccumulate;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/route/transfer.hpp"
-#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -16,17 +16,19 @@ RemoteRegion *keyed_region(Target &target, const Span &span) noexcept
 
 } // namespace
 
-bool suits_rma(Target &target, const Transfer &transfer, const Span &span) noexcept
+bool suits_rma(Target &target, const Transfer &transfer, const Span &span,
+               std::size_t largest_batched) noexcept
 {
-    const Cursor &local = transfer.verb == NBX_PUT ? transfer.source : transfer.result;
-    if (transfer.bytes <= target.largest_batched || keyed_region(target, span) == nullptr) {
+    const Cursor &local = transfer.local();
+    if (transfer.record().is_atomic() || transfer.bytes <= largest_batched ||
+        keyed_region(target, span) == nullptr) {
         return false;
     }
     if (local.is_one_block() && transfer.target.is_one_block()) {
         return true;
     }
     const std::uint64_t block = std::min(local.shortest_block(), transfer.target.shortest_block());
-    return block >= shortest_rma_block && block > target.largest_batched;
+    return block >= shortest_rma_block && block > largest_batched;
 }
 
 Status open_rma(Window &window, Target &target, const Span &block)
@@ -34,7 +36,7 @@ Status open_rma(Window &window, Target &target, const Span &block)
     if (target.rma.is_open() && target.region_in_use.contains(block)) {
         return {};
     }
-    Status status = wait_for_lock(window, target);
+    Status status = wait_for_grant(window, target);
     if (status.ok() && target.rma.is_saturated()) {
         status = window.wait_on(target, [&] { return !target.rma.is_saturated(); });
     }
@@ -65,7 +67,7 @@ Status open_rma(Window &window, Target &target, const Span &block)
 Status carry_by_rma(Window &window, Target &target, Transfer &transfer)
 {
     const bool puts = transfer.verb == NBX_PUT;
-    Cursor &local = puts ? transfer.source : transfer.result;
+    Cursor &local = transfer.local();
     window.counters().add(Counter::rma_bytes, transfer.bytes);
     for (std::uint64_t left = transfer.bytes; left != 0;) {
         const std::uint64_t length = std::min({left, local.front().length, transfer.target.front().length});

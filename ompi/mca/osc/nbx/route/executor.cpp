@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/route/executor.hpp"
 
+#include "ompi/mca/osc/nbx/data/device.hpp"
+
 #include <mutex>
 
 namespace nbx::osc {
@@ -17,7 +19,8 @@ bool is_inside(const wire::Decoded &decoded, ExposedMemory &memory) noexcept
     return record.run_count != 0 || memory.covers({record.offset, 0, record.bytes, 1});
 }
 
-void execute_on_block(const wire::Decoded &decoded, std::byte *block, std::byte *fetched) noexcept
+[[gnu::always_inline]] inline void execute_on_block(const wire::Decoded &decoded, std::byte *block,
+                                                    std::byte *fetched) noexcept
 {
     const wire::Record &record = decoded.record;
     const std::byte *operand = decoded.operand.data();
@@ -30,17 +33,38 @@ void execute_on_block(const wire::Decoded &decoded, std::byte *block, std::byte 
     }
 }
 
-// A pair may straddle two runs, so these are walked as one layout.
-void reduce_across_runs(const wire::Decoded &decoded, Address base)
+Cursor layout_of(const wire::Decoded &decoded, Address base)
 {
+    if (decoded.record.run_count == 0) {
+        return {base + decoded.record.offset, decoded.record.bytes};
+    }
     Cursor::Nodes nodes(decoded.record.run_count);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
         const Run run = decoded.run(i);
         nodes[i] = {static_cast<std::int64_t>(run.address), run.stride, run.length, run.count, 0};
     }
-    Cursor target{std::move(nodes), base};
+    return {std::move(nodes), base};
+}
+
+// A pair may straddle two runs, so these are walked as one layout.
+void reduce_across_runs(const wire::Decoded &decoded, Address base)
+{
+    Cursor target = layout_of(decoded, base);
     Cursor operand{decoded.operand.data(), decoded.operand.size()};
     reduce(decoded.record.reduction, target, operand, decoded.operand.size());
+}
+
+// Works on a packed copy on the host.
+[[gnu::noinline]] bool execute_staged(const wire::Decoded &decoded, Address base, std::byte *fetched)
+{
+    Blob staged(decoded.record.bytes);
+    Cursor reader = layout_of(decoded, base);
+    Cursor writer = reader;
+    if (decoded.record.verb != NBX_PUT && !gather_from_device(staged.data(), reader, staged.size())) {
+        return false;
+    }
+    execute_on_block(decoded, staged.data(), fetched);
+    return decoded.operand.empty() || scatter_to_device(writer, staged.data(), staged.size());
 }
 
 // Calls `visit` with each run's first block, the run, and its place in the packed data.
@@ -98,7 +122,11 @@ bool execute(Bytes records, ExposedMemory &memory, SpinLock &accumulate_lock, Me
             atomicity.lock();
         }
         std::byte *fetched = reply.extend(fetched_bytes);
-        if (record.run_count == 0) {
+        if (memory.has_device_memory()) [[unlikely]] {
+            if (!execute_staged(*decoded, memory.base(), fetched)) {
+                return false;
+            }
+        } else if (record.run_count == 0) {
             execute_on_block(*decoded, pointer_to(memory.base() + record.offset), fetched);
         } else {
             execute_on_runs(*decoded, memory.base(), fetched);

@@ -26,6 +26,9 @@ bool Inbox::resume()
 
 bool Inbox::may_serve(std::uint8_t flags) noexcept
 {
+    if (((flags & wire::after_post) != 0 && !is_exposed_) || !home_.may_be_served_here(link_.worker())) {
+        return false;
+    }
     if ((flags & (wire::lock_shared | wire::lock_exclusive)) == 0) {
         return true;
     }
@@ -45,10 +48,14 @@ void Inbox::serve(std::uint8_t flags, Bytes records)
         ticket_.reset();
     }
     if ((flags & wire::complete) != 0) {
+        is_exposed_ = false;
         ++home_.completes;
         return;
     }
     link_.send(std::move(reply), wire::Kind::reply, sound ? 0 : wire::refused);
+    if ((flags & wire::arrives) != 0) {
+        add_alone(home_.control->arrivals.front(), 1);
+    }
 }
 
 } // namespace nbx::osc

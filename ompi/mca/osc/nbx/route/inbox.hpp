@@ -14,10 +14,16 @@ struct Home {
     ExposedMemory memory;
     ControlBlock *control = nullptr;
     std::uint64_t completes = 0; // access epochs that origins have ended here, and we have not waited for
+
+    // Copying to or from a device needs the context that only the program's threads have.
+    bool may_be_served_here(Worker &worker) const noexcept
+    {
+        return !memory.has_device_memory() || !worker.ownership().is_borrowed();
+    }
 };
 
-// The target's end of the message route from one origin. While that origin waits for the lock, its batches
-// wait here.
+// The target's end of the message route from one origin. While that origin waits for the lock or a post, its
+// batches wait here.
 class Inbox {
 public:
     Inbox(const Link &link, Home &home) noexcept : link_{link}, home_{home} {}
@@ -27,6 +33,11 @@ public:
     // Serves the batches whose turn has come, and returns whether there were any. Nothing announces that
     // turn: a neighbour releases the lock without a message.
     bool resume();
+
+    // From our post until the origin's complete.
+    void expose() noexcept { is_exposed_ = true; }
+    bool is_exposed() const noexcept { return is_exposed_; }
+    const std::optional<TicketLock::Ticket> &ticket() const noexcept { return ticket_; }
 
 private:
     struct Batch {
@@ -40,6 +51,7 @@ private:
     const Link &link_;
     Home &home_;
     std::optional<TicketLock::Ticket> ticket_;
+    bool is_exposed_ = false;
     std::list<Batch> waiting_;
 };
 

@@ -16,6 +16,7 @@ public:
 
     Worker &worker() const noexcept { return *worker_; }
     Channel &channel() const noexcept { return *channel_; }
+    int own_rank() const noexcept { return header_.sender; }
 
     // A message with space for its header.
     MessagePtr begin() const

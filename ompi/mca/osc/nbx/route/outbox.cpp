@@ -4,6 +4,13 @@
 #include "ompi/mca/osc/nbx/status.hpp"
 
 namespace nbx::osc {
+namespace {
+
+// A message to a neighbour is cheap, so the first few are short: it can start while we write the rest.
+constexpr std::uint64_t short_batches = 4;
+constexpr std::size_t short_batch_bytes = 1536;
+
+} // namespace
 
 bool Outbox::start_batch()
 {
@@ -14,6 +21,8 @@ bool Outbox::start_batch()
         return false;
     }
     batch_ = link_.begin();
+    const bool is_short = link_.channel().uses_mailbox() && sent_ - answered_ < short_batches;
+    fill_limit_ = is_short ? short_batch_bytes : message_capacity;
     reply_room_ = wire::body_capacity;
     size_when_seen_ = 0;
     return true;
@@ -68,6 +77,7 @@ void Outbox::receive_reply(std::uint8_t flags, Bytes data) noexcept
             data = data.subspan(fetch.bytes);
         }
         if (fetch.completion != nullptr) {
+            --request_parts_;
             finished_.finish_part(*fetch.completion, sound ? MPI_SUCCESS : MPI_ERR_RMA_RANGE);
         }
     }

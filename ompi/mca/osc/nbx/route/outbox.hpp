@@ -18,12 +18,12 @@ public:
     // Whether the open batch takes that much more, and its reply too.
     bool has_room(std::size_t bytes, std::size_t reply_bytes) const noexcept
     {
-        return batch_ != nullptr && bytes <= batch_->room() && reply_bytes <= reply_room_;
+        return batch_ != nullptr && batch_->size() + bytes <= fill_limit_ && reply_bytes <= reply_room_;
     }
-    // Sends the open batch and opens another, unless too many are unanswered.
+    // Sends the open batch and opens another, unless too many are unanswered. A new batch has room for any
+    // record.
     bool start_batch();
     std::size_t room() const noexcept { return batch_->room(); }
-    std::size_t reply_room() const noexcept { return reply_room_; }
 
     // These need room in the open batch.
     std::byte *extend(std::size_t bytes) noexcept { return batch_->extend(bytes); }
@@ -48,6 +48,7 @@ public:
     void receive_reply(std::uint8_t flags, Bytes data) noexcept;
 
     bool has_batch() const noexcept { return batch_ != nullptr; }
+    bool has_request() const noexcept { return request_parts_ != 0; }
     std::uint64_t sent() const noexcept { return sent_; }
     std::uint64_t answered() const noexcept { return answered_; }
     // The number of the last batch that fetches something.
@@ -71,16 +72,19 @@ private:
         reply_room_ -= fetches_.back().bytes;
         if (Completion *completion = fetches_.back().completion) {
             ++completion->unfinished_parts;
+            ++request_parts_;
         }
     }
     void forget_answered_fetches() noexcept;
 
     MessagePtr batch_;
+    std::size_t fill_limit_ = 0;
     std::size_t reply_room_ = 0;
     std::uint64_t sent_ = 0;
     std::uint64_t answered_ = 0;
     std::vector<Fetch> fetches_; // a queue that keeps its memory
     std::size_t first_fetch_ = 0;
+    std::size_t request_parts_ = 0;
     std::size_t size_when_seen_ = 0;
     std::uint8_t flags_ = 0;
     bool refused_ = false;

@@ -82,6 +82,7 @@ void RmaRoute::note_unfinished(void *request, Completion *completion) noexcept
     *static_cast<Completion **>(request) = completion;
     if (completion != nullptr) {
         ++completion->unfinished_parts;
+        ++request_parts_;
     }
     ++tally().unfinished;
     worker_.expect_ucx_traffic();
@@ -104,6 +105,7 @@ void RmaRoute::on_finished(void *request, ucs_status_t status, void *tally) noex
     --unfinished;
     ++route->finished_count_;
     if (Completion *completion = *static_cast<Completion **>(request)) {
+        --route->request_parts_;
         route->finished_.finish_part(*completion, status == UCS_OK ? MPI_SUCCESS : MPI_ERR_OTHER);
     }
     route->note_outcome(request, status);

@@ -54,6 +54,7 @@ public:
     bool is_saturated() const noexcept { return unfinished() >= most_unfinished; }
     bool is_busy() const noexcept { return unfinished() != 0 || flushes_done_ != flushes_started_; }
     bool is_idle() const noexcept { return !needs_flush_ && !is_busy(); }
+    bool has_request() const noexcept { return request_parts_ != 0; }
     // Changes whenever something finishes.
     std::uint64_t heartbeat() const noexcept { return finished_count_ + flushes_done_; }
 
@@ -91,6 +92,7 @@ private:
     std::uint64_t generation_ = 0;
     std::uint64_t drained_generations_ = 0;
     std::uint64_t finished_count_ = 0;
+    std::size_t request_parts_ = 0;
     ucp_request_param_t counted_{};
     Worker &worker_;
     FinishedRequests &finished_;

@@ -27,6 +27,9 @@ enum class Kind : std::uint8_t {
     region,  // a Signal: its base and size, 0 if there is none; then its packed key
     revoke,  // a Signal: forget the region with this base
     revoked,
+    who_locks,
+    lockers,   // a Signal, then a Locker for each request, oldest first
+    help_copy, // a Signal, then a CopyOrder
 };
 
 // What comes before and after the records of a batch, and how it went.
@@ -34,8 +37,10 @@ enum Flag : std::uint8_t {
     lock_shared = 1,
     lock_exclusive = 2,
     unlock = 4,
-    complete = 8, // ends an access epoch, and is not answered
-    refused = 16, // in a reply
+    complete = 8,    // ends an access epoch, and is not answered
+    refused = 16,    // in a reply
+    after_post = 32, // the origin has not waited for the post, so the batch must
+    arrives = 64,    // the origin is in the first round of the barrier
 };
 
 struct Header {
@@ -49,6 +54,21 @@ struct Header {
 struct Signal {
     std::uint64_t first = 0;
     std::uint64_t second = 0;
+};
+
+struct Locker {
+    std::int32_t rank = 0;
+    std::uint16_t exclusive = 0;
+    std::uint16_t holds = 0;
+};
+
+// A long put or get between neighbours, part of which the target may carry out.
+struct CopyOrder {
+    std::uint64_t origin_address = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+    std::uint32_t job = 0;
+    std::uint32_t puts = 0;
 };
 
 // One operation on `bytes` of the window: a block at `offset`, or the runs that follow. After those comes

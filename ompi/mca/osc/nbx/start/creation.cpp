@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/start/creation.hpp"
 
+#include "ompi/mca/osc/nbx/data/device.hpp"
 #include "ompi/mca/osc/nbx/start/shared_segment.hpp"
 
 namespace nbx::osc {
@@ -30,6 +31,12 @@ std::vector<int> find_neighbours(const Comm &comm, const Runtime &runtime)
     return neighbours;
 }
 
+// Most keys are short enough to travel with the card, which saves a collective.
+struct CardAndKey {
+    Card card;
+    std::array<std::byte, 48> short_key{};
+};
+
 // The steps of making a window, and what they have made so far.
 class Builder {
 public:
@@ -42,6 +49,9 @@ public:
         card_.worker = setup.engine.worker().id().index;
         card_.size = call.size;
         card_.disp_unit = call.disp_unit;
+        card_.lock_notes = static_cast<std::uint32_t>(roster_.neighbours.size());
+        card_.may_be_device = setup.has_accelerator && (call.flavor == MPI_WIN_FLAVOR_DYNAMIC ||
+                                                        (call.size != 0 && nbx_is_device_memory(call.base)));
     }
 
     std::optional<Reason> prepare_own_part()
@@ -50,9 +60,10 @@ public:
             return failure;
         }
         if (call_.flavor != MPI_WIN_FLAVOR_DYNAMIC) {
-            own_.home.memory = ExposedMemory{pointer_to(card_.base), call_.size};
+            own_.home.memory = ExposedMemory{pointer_to(card_.base), call_.size, card_.may_be_device};
         }
-        auto control = setup_.runtime.arena().allocate(sizeof(ControlBlock), alignof(ControlBlock));
+        auto control =
+            setup_.runtime.arena().allocate(ControlBlock::size_with(card_.lock_notes), alignof(ControlBlock));
         if (!control) {
             return control.reason();
         }
@@ -64,18 +75,21 @@ public:
 
     std::optional<Complaint> exchange(const std::optional<Reason> &failure)
     {
-        card_.failed = failure ? 1 : 0;
-        const std::vector<Card> &cards = roster_.cards = comm_.gather(card_);
+        card_.failed = failure.has_value();
+        CardAndKey mine{card_};
+        std::copy_n(packed_key_.begin(), std::min(packed_key_.size(), mine.short_key.size()),
+                    mine.short_key.begin());
+        const std::vector<CardAndKey> all = comm_.gather(mine);
+        std::vector<Card> &cards = roster_.cards;
+        cards.resize(all.size());
+        std::transform(all.begin(), all.end(), cards.begin(), [](const CardAndKey &one) { return one.card; });
         if (comm_.failure() ||
             std::any_of(cards.begin(), cards.end(), [](const Card &card) { return card.failed; })) {
             return comm_.gather_complaints(failure);
         }
         roster_.uses_ucx_atomics =
             std::all_of(cards.begin(), cards.end(), [](const Card &card) { return card.offers_atomics; });
-        for (const Card &card : cards) {
-            roster_.key_stride = std::max<std::size_t>(roster_.key_stride, card.key_size);
-        }
-        roster_.packed_keys = comm_.gather_padded(packed_key_, roster_.key_stride);
+        collect_keys(all);
         return comm_.failure() ? comm_.gather_complaints(failure) : std::nullopt;
     }
 
@@ -85,6 +99,22 @@ public:
     }
 
 private:
+    void collect_keys(const std::vector<CardAndKey> &all)
+    {
+        std::size_t &stride = roster_.key_stride;
+        for (const Card &card : roster_.cards) {
+            stride = std::max<std::size_t>(stride, card.key_size);
+        }
+        if (stride > sizeof(CardAndKey::short_key)) {
+            roster_.packed_keys = comm_.gather_padded(packed_key_, stride);
+            return;
+        }
+        roster_.packed_keys.resize(stride * all.size());
+        for (std::size_t rank = 0; rank < all.size(); ++rank) {
+            std::copy_n(all[rank].short_key.data(), stride, roster_.packed_keys.data() + rank * stride);
+        }
+    }
+
     std::optional<Reason> find_memory()
     {
         if (call_.flavor == MPI_WIN_FLAVOR_SHARED) {
@@ -115,17 +145,20 @@ private:
     bool is_all_mapped() const noexcept
     {
         const bool is_ours = call_.flavor == MPI_WIN_FLAVOR_ALLOCATE || call_.flavor == MPI_WIN_FLAVOR_SHARED;
-        return setup_.shortcuts && (is_ours || comm_.size() == 1) &&
+        return setup_.shortcuts && !setup_.has_accelerator && (is_ours || comm_.size() == 1) &&
                roster_.neighbours.size() == static_cast<std::size_t>(comm_.size());
     }
 
     std::optional<Reason> offer_to_ucx()
     {
-        card_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) ? 1 : 0;
+        card_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) && !card_.may_be_device;
         ExposedRegion *region = own_.home.memory.find(0);
         // A shared window has no address where its allocator has failed.
         if (region == nullptr ||
             (card_.base == card_.memory.offset && call_.flavor == MPI_WIN_FLAVOR_SHARED)) {
+            return std::nullopt;
+        }
+        if (card_.may_be_device && !ucx_reaches_devices(setup_.runtime.context())) {
             return std::nullopt;
         }
         auto registration = setup_.runtime.context().register_memory(pointer_to(card_.base), call_.size);
@@ -159,8 +192,14 @@ std::variant<std::unique_ptr<Window>, Complaint> create_window(Comm &comm, const
                                                                const nbx_parameters_t &parameters,
                                                                Runtime &runtime, Engine &engine)
 {
-    const Window::Setup setup{runtime,     engine,      reserve_id(engine),
-                              comm.rank(), call.flavor, parameters.shortcuts};
+    const Window::Setup setup{runtime,
+                              engine,
+                              reserve_id(engine),
+                              comm.rank(),
+                              call.flavor,
+                              parameters.shortcuts,
+                              nbx_has_accelerator(),
+                              call.win};
     Builder builder{comm, call, setup, hints_for(call, parameters)};
     auto complaint = builder.exchange(builder.prepare_own_part());
 

@@ -29,7 +29,7 @@ Status not_exposed()
     return failure(MPI_ERR_RMA_SYNC, "no exposure epoch is open; call MPI_Win_post first");
 }
 
-// The signal rides with the last batch. It waits for the post, for our puts to land, and for what we
+// The signal rides with the last batch. It waits for our puts to land, and for what we
 // fetch: the target may leave MPI as soon as it has the signal.
 Status send_complete(Window &window, Target &target)
 {
@@ -43,6 +43,18 @@ Status send_complete(Window &window, Target &target)
     target.outbox.add_flags(wire::complete);
     target.outbox.ship();
     return status;
+}
+
+void expose_to(Window &window, Target &origin, bool check)
+{
+    origin.inbox.expose();
+    if (!check) {
+        return;
+    }
+    origin.link.signal(wire::Kind::post);
+    if (!origin.link.channel().drained() || origin.inbox.is_waiting()) {
+        window.engine().worker().poll(); // a post must not wait, but it can connect, and serve
+    }
 }
 
 bool try_end_exposure(Window &window) noexcept
@@ -59,7 +71,6 @@ bool try_end_exposure(Window &window) noexcept
 
 Status fence(Window &window, bool starts_epoch)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (epochs.access() != Access::fence && epochs.has_open_access()) {
         return access_is_open(epochs);
@@ -68,8 +79,9 @@ Status fence(Window &window, bool starts_epoch)
         return still_exposed(epochs);
     }
     // Even MPI_MODE_NOPRECEDE needs the barrier, since a put does not wait for its target's fence.
+    const bool has_arrived = arrive_with_last_batch(window);
     Status completed = complete_operations(window, Where::at_target);
-    Status met = barrier(window);
+    Status met = barrier(window, has_arrived);
     epochs.end();
     epochs.begin(starts_epoch ? Access::fence : Access::none);
     return completed.ok() ? std::move(met) : std::move(completed);
@@ -77,7 +89,6 @@ Status fence(Window &window, bool starts_epoch)
 
 Status post(Window &window, std::span<const int> origins, bool check)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (epochs.exposed_to) {
         return still_exposed(epochs);
@@ -89,19 +100,14 @@ Status post(Window &window, std::span<const int> origins, bool check)
         return status;
     }
     epochs.exposed_to = origins.size();
-    for (const int rank : check ? origins : std::span<const int>{}) {
-        const Link &link = window.contact(rank).link;
-        link.signal(wire::Kind::post);
-        if (!link.channel().drained()) {
-            window.engine().worker().poll(); // a post must not wait, but it can connect
-        }
+    for (const int rank : origins) {
+        expose_to(window, window.contact(rank), check);
     }
     return {};
 }
 
 Status start(Window &window, std::span<const int> targets, bool check)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (epochs.has_open_access()) {
         return access_is_open(epochs);
@@ -125,7 +131,6 @@ Status start(Window &window, std::span<const int> targets, bool check)
 
 Status complete(Window &window)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (epochs.access() != Access::start) {
         return failure(MPI_ERR_RMA_SYNC, "no access epoch is open; call MPI_Win_start first");
@@ -151,16 +156,15 @@ Status complete(Window &window)
 
 Status wait(Window &window)
 {
-    const std::lock_guard owner{window.ownership()};
     if (!window.epochs().exposed_to) {
         return not_exposed();
     }
-    return window.engine().wait([&] { return try_end_exposure(window); });
+    return window.engine().wait({window, Stall::Awaited::completes, window.rank()},
+                                [&] { return try_end_exposure(window); });
 }
 
 Status test(Window &window, bool &ended)
 {
-    const std::lock_guard owner{window.ownership()};
     if (!window.epochs().exposed_to) {
         return not_exposed();
     }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/sync/admission.hpp"
 
-#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
-
 namespace nbx::osc {
 namespace {
 
@@ -26,7 +24,29 @@ Status enlist(Epochs &epochs, Target &target)
     return {};
 }
 
+// A batch can wait for the post at the target. We run at most one epoch ahead, which bounds what waits there.
+Status leave_post_to_target(Window &window, Target &target)
+{
+    const auto is_close = [&] { return target.posts.received + 1 >= target.posts.expected; };
+    Status status = is_close() ? Status{} : window.wait_on(target, is_close);
+    window.engine().watch(target);
+    target.outbox.add_flags(wire::after_post);
+    return status;
+}
+
 } // namespace
+
+Status wait_for_grant(Window &window, Target &target)
+{
+    if (target.is_granted()) {
+        return {};
+    }
+    window.counters().add(Counter::lock_waits, target.claim.kind == Claim::Kind::none ? 0 : 1);
+    if (target.claim.batch > target.outbox.sent()) {
+        target.outbox.ship();
+    }
+    return window.wait_on(target, [&] { return target.is_granted(); });
+}
 
 Status admit(Window &window, Target &target)
 {
@@ -35,11 +55,10 @@ Status admit(Window &window, Target &target)
     if (!status.ok()) {
         return status;
     }
-    if (target.posts.received < target.posts.expected) {
-        status = window.wait_on(target, [&] { return target.posts.received >= target.posts.expected; });
-    } else if (target.claim.kind == Claim::Kind::direct || target.is_loadable) {
-        // Only a batch can carry its own request for the lock.
-        status = wait_for_lock(window, target);
+    if (target.claim.kind == Claim::Kind::direct || target.is_loadable) {
+        status = wait_for_grant(window, target);
+    } else if (target.owes_post() && epochs.access() == Access::start) {
+        status = leave_post_to_target(window, target);
     }
     if (status.ok()) {
         epochs.admit(target);

@@ -4,6 +4,11 @@
 namespace nbx::osc {
 namespace {
 
+int rank_to_the_right(const Window &window, std::int64_t distance) noexcept
+{
+    return static_cast<int>((window.rank() + distance + window.size()) % window.size());
+}
+
 Status announce(Window &window, Target &partner, std::size_t round, std::uint32_t number)
 {
     if (partner.control != nullptr) {
@@ -12,25 +17,45 @@ Status announce(Window &window, Target &partner, std::size_t round, std::uint32_
     }
     partner.link.signal(wire::Kind::arrive, {round, number});
     // We may leave MPI after this barrier, and the partner cannot leave it without the signal.
-    return window.wait_on(partner, [&] { return partner.link.channel().drained(); });
+    const auto is_drained = [&] { return partner.link.channel().drained(); };
+    return is_drained() ? Status{} : window.wait_on(partner, is_drained);
+}
+
+Status await(Window &window, int rank, std::size_t round, std::uint32_t number)
+{
+    const auto &arrival = window.home().control->arrivals[round];
+    return window.engine().wait({window, Stall::Awaited::arrival, rank}, [&] {
+        return static_cast<std::int32_t>(arrival.load(std::memory_order_acquire) - number) >= 0;
+    });
 }
 
 } // namespace
 
+bool arrive_with_last_batch(Window &window) noexcept
+{
+    if (window.unflushed().size() != 1 || window.size() == 1) {
+        return false;
+    }
+    Target &target = *window.unflushed().front();
+    if (target.rank != rank_to_the_right(window, 1) || !target.outbox.has_batch() || !target.rma.is_idle()) {
+        return false;
+    }
+    target.outbox.add_flags(wire::arrives);
+    return true;
+}
+
 // Dissemination: in round r each rank tells the one 2^r to its right.
-Status barrier(Window &window)
+Status barrier(Window &window, bool has_arrived)
 {
     const std::uint32_t number = ++window.epochs().barriers;
-    const auto size = static_cast<std::size_t>(window.size());
     Status status;
-    for (std::size_t round = 0; status.ok() && (std::size_t{1} << round) < size; ++round) {
-        const auto partner = static_cast<int>((window.rank() + (std::size_t{1} << round)) % size);
-        status = announce(window, window.contact(partner), round, number);
+    std::size_t round = 0;
+    for (std::int64_t distance = 1; status.ok() && distance < window.size(); distance *= 2, ++round) {
+        if (round != 0 || !has_arrived) {
+            status = announce(window, window.contact(rank_to_the_right(window, distance)), round, number);
+        }
         if (status.ok()) {
-            const auto &arrival = window.home().control->arrivals[round];
-            status = window.engine().wait([&] {
-                return static_cast<std::int32_t>(arrival.load(std::memory_order_acquire) - number) >= 0;
-            });
+            status = await(window, rank_to_the_right(window, -distance), round, number);
         }
     }
     return status;

@@ -15,8 +15,9 @@ Status finish(Window &window, Target &target, const Target::Mark &mark)
 {
     Status status = window.wait_on(target, [&] { return target.has_reached(mark); });
     if (status.ok() && target.outbox.take_refusal()) {
-        return failure(MPI_ERR_RMA_RANGE, "rank ", target.rank,
-                       " refused an earlier operation, since its memory was detached meanwhile");
+        return failure(
+            MPI_ERR_RMA_RANGE, "rank ", target.rank,
+            " refused an earlier operation, since its memory was detached meanwhile or its device failed");
     }
     return status;
 }

@@ -21,10 +21,10 @@ Status no_such_rank(const Window &window, int rank)
 Status keep_lock_order(Window &window)
 {
     Epochs &epochs = window.epochs();
-    if (epochs.undecided_lock == nullptr || epochs.undecided_locker != std::this_thread::get_id()) {
+    if (epochs.undecided_locker != std::this_thread::get_id()) {
         return {};
     }
-    return wait_for_lock(window, *std::exchange(epochs.undecided_lock, nullptr));
+    return wait_for_grant(window, *std::exchange(epochs.undecided_lock, nullptr));
 }
 
 // An unlock by message rides with the last batch, but must not overtake a put.
@@ -39,10 +39,10 @@ Status start_release(Window &window, Target &target)
     return status;
 }
 
-void finish_release(Target &target) noexcept
+[[gnu::always_inline]] inline void finish_release(Target &target) noexcept
 {
     if (target.claim.kind == Claim::Kind::direct) {
-        target.control->window_lock.release(target.claim.ticket);
+        target.release_direct_claim();
     } else {
         std::atomic_thread_fence(std::memory_order_seq_cst);
     }
@@ -55,21 +55,8 @@ Status first_failure(Status first, Status second) noexcept
 
 } // namespace
 
-Status wait_for_lock(Window &window, Target &target)
-{
-    if (target.is_granted()) {
-        return {};
-    }
-    window.counters().add(Counter::lock_waits);
-    if (target.claim.batch > target.outbox.sent()) {
-        target.outbox.ship();
-    }
-    return window.wait_on(target, [&] { return target.is_granted(); });
-}
-
 Status lock(Window &window, int rank, LockType type, bool check)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (!window.has_rank(rank)) {
         return no_such_rank(window, rank);
@@ -77,8 +64,10 @@ Status lock(Window &window, int rank, LockType type, bool check)
     if (window.hints().is_set(Hint::no_locks)) {
         return locks_are_off();
     }
-    if (Status status = keep_lock_order(window); !status.ok()) {
-        return status;
+    if (epochs.undecided_lock != nullptr) {
+        if (Status status = keep_lock_order(window); !status.ok()) {
+            return status;
+        }
     }
     if (epochs.access() != Access::locks && epochs.has_open_access()) {
         return access_is_open(epochs);
@@ -92,6 +81,10 @@ Status lock(Window &window, int rank, LockType type, bool check)
     if (check) {
         target.claim_lock(type);
     }
+    if (target.claim.kind == Claim::Kind::direct && target.is_granted()) [[likely]] {
+        epochs.admit(target);
+        return {};
+    }
     if (target.claim.kind == Claim::Kind::by_message) {
         window.note_unflushed(target);
         epochs.undecided_lock = &target;
@@ -102,7 +95,6 @@ Status lock(Window &window, int rank, LockType type, bool check)
 
 Status unlock(Window &window, int rank)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (!window.has_rank(rank)) {
         return no_such_rank(window, rank);
@@ -111,8 +103,9 @@ Status unlock(Window &window, int rank)
     if (target == nullptr) {
         return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked by MPI_Win_lock");
     }
-    Status status = start_release(window, *target);
-    if (!target->is_mapped || !target->is_idle()) {
+    Status status;
+    if (!target->is_mapped || !window.maps_purely()) {
+        status = start_release(window, *target);
         status = first_failure(std::move(status), complete_operations(window, *target, Where::at_target));
     }
     finish_release(*target);
@@ -125,7 +118,6 @@ Status unlock(Window &window, int rank)
 
 Status lock_all(Window &window, bool check)
 {
-    const std::lock_guard owner{window.ownership()};
     Epochs &epochs = window.epochs();
     if (window.hints().is_set(Hint::no_locks)) {
         return locks_are_off();
@@ -167,7 +159,6 @@ Status release_all_locks(Window &window)
 
 Status unlock_all(Window &window)
 {
-    const std::lock_guard owner{window.ownership()};
     if (window.epochs().access() != Access::lock_all) {
         return failure(MPI_ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all");
     }
@@ -179,7 +170,6 @@ Status flush(Window &window, int rank, Where where)
     if (!window.has_rank(rank)) {
         return rank == MPI_PROC_NULL ? Status{} : no_such_rank(window, rank);
     }
-    const std::lock_guard owner{window.ownership()};
     const Epochs &epochs = window.epochs();
     Target *target = epochs.admitted(rank);
     if (epochs.access() != Access::lock_all && (epochs.access() != Access::locks || target == nullptr)) {
@@ -190,7 +180,6 @@ Status flush(Window &window, int rank, Where where)
 
 Status flush_all(Window &window, Where where)
 {
-    const std::lock_guard owner{window.ownership()};
     if (!window.epochs().is_passive()) {
         return failure(MPI_ERR_RMA_SYNC, "no rank is locked");
     }

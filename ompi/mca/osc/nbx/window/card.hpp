@@ -17,8 +17,11 @@ struct Card {
     std::int32_t disp_unit = 1;
     std::uint32_t key_size = 0;
     std::uint32_t worker = 0;
-    std::uint16_t offers_atomics = 0; // it asks for acc_single_intrinsic, and has what that needs
-    std::uint16_t failed = 0;
+    std::uint32_t lock_notes = 0; // after the control block
+    bool offers_atomics = false;  // it asks for acc_single_intrinsic, and has what that needs
+    bool may_be_device = false;   // the memory is an accelerator's, or such memory can be attached
+    bool failed = false;
+    std::array<std::uint8_t, 5> unused{};
 };
 
 } // namespace nbx::osc

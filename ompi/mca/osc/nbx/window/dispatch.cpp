@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/dispatch.hpp"
 
+#include "ompi/mca/osc/nbx/route/transfer.hpp"
+#include "ompi/mca/osc/nbx/stall/lockers.hpp"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 
 namespace nbx::osc {
@@ -27,6 +29,9 @@ void dispatch_signal(Window &window, Target &sender, wire::Kind kind, const wire
         sender.link.signal(wire::Kind::revoked);
         break;
     case wire::Kind::revoked: ++sender.revocations.received; break;
+    case wire::Kind::who_locks: tell_lockers(window, sender); break;
+    case wire::Kind::lockers: learn_lockers(sender, rest); break;
+    case wire::Kind::help_copy: help_with_copy(window, sender, rest); break;
     default: break;
     }
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 
-#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+#include "ompi/mca/osc/nbx/data/device.hpp"
+#include "ompi/mca/osc/nbx/sync/admission.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -9,6 +10,15 @@ namespace {
 Status check_flavor(const Window &window)
 {
     return window.is_dynamic() ? Status{} : failure(MPI_ERR_RMA_FLAVOR, "the window is not a dynamic one");
+}
+
+// Where this fails, messages still reach the region.
+void try_to_register(const Window &window, ExposedRegion &region)
+{
+    if (auto registration =
+            window.runtime().context().register_memory(pointer_to(region.start), region.size)) {
+        region.registration = std::move(*registration);
+    }
 }
 
 Status ask_about(Window &window, Target &target, Address address)
@@ -25,14 +35,15 @@ const Span *find_region(Window &window, Target &target, Address address, Status 
         return window.home().memory.find(address);
     }
     while (status.ok() && target.regions.find(address) == nullptr) {
-        // The lock's holder may be about to attach, so only an answer given after our grant is final.
+        // The lock's holder, or a target that has not posted, may be about to attach, so only an answer given
+        // after our grant is final.
         const bool is_final = target.is_granted();
         status = ask_about(window, target, address);
         if (is_final) {
             break;
         }
         if (status.ok() && target.regions.find(address) == nullptr) {
-            status = wait_for_lock(window, target);
+            status = wait_for_grant(window, target);
         }
     }
     return target.regions.find(address);
@@ -46,7 +57,13 @@ Status attach(Window &window, const void *base, std::size_t size)
         return status;
     }
     const std::lock_guard owner{window.ownership()};
-    return window.home().memory.attach(address_of(base), size);
+    const bool is_on_device = window.has_accelerator() && size != 0 && nbx_is_device_memory(base);
+    Status status = window.home().memory.attach(address_of(base), size, is_on_device);
+    // The helper, which may get the first question about the region, has no context on the device.
+    if (status.ok() && is_on_device && ucx_reaches_devices(window.runtime().context())) {
+        try_to_register(window, *window.home().memory.find(address_of(base)));
+    }
+    return status;
 }
 
 Status detach(Window &window, const void *base)
@@ -54,7 +71,7 @@ Status detach(Window &window, const void *base)
     if (Status status = check_flavor(window); !status.ok()) {
         return status;
     }
-    const std::lock_guard owner{window.ownership()};
+    const Call inside{window, "MPI_Win_detach"};
     ExposedRegion region;
     Status status = window.home().memory.detach(address_of(base), region);
     for (const int rank : region.holders) {
@@ -77,12 +94,9 @@ void answer_lookup(Window &window, Target &origin, Address address)
         origin.link.signal(wire::Kind::region);
         return;
     }
-    // Memory is pinned only once someone needs it. If it cannot be, messages still reach it.
-    if (!region->registration) {
-        if (auto registration =
-                window.runtime().context().register_memory(pointer_to(region->start), region->size)) {
-            region->registration = std::move(*registration);
-        }
+    // Host memory is pinned only once someone needs it.
+    if (!region->registration && !region->is_on_device) {
+        try_to_register(window, *region);
     }
     region->holders.push_back(origin.rank);
     origin.link.signal(wire::Kind::region, {region->start, region->size},

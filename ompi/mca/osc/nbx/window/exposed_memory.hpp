@@ -12,15 +12,17 @@ namespace nbx::osc {
 struct ExposedRegion : Span {
     std::optional<Registration> registration;
     std::vector<int> holders; // the origins that know of it, in a dynamic window
+    bool is_on_device = false;
 };
 
 // The memory that this rank lets others reach, by offset from `base`: one region, or those attached.
 class ExposedMemory {
 public:
     ExposedMemory() = default; // dynamic
-    ExposedMemory(void *base, std::size_t size);
+    ExposedMemory(void *base, std::size_t size, bool is_on_device = false);
 
     Address base() const noexcept { return base_; }
+    bool has_device_memory() const noexcept { return device_regions_ != 0; }
     ExposedRegion *find(Address offset) noexcept { return regions_.find(offset); }
 
     bool covers(const Run &run) noexcept
@@ -30,14 +32,16 @@ public:
                covers_in_pieces(run);
     }
 
-    Status attach(Address start, std::uint64_t size);
+    Status attach(Address start, std::uint64_t size, bool is_on_device = false);
     // Hands over the region, so that its registration can outlive the keys that origins hold.
     Status detach(Address start, ExposedRegion &detached);
 
 private:
+    void add(const Span &span, bool is_on_device);
     bool covers_in_pieces(const Run &run) noexcept;
 
     Address base_ = 0;
+    std::size_t device_regions_ = 0;
     RegionMap<ExposedRegion> regions_;
     std::multiset<Address> empty_regions_;
 };

@@ -21,7 +21,7 @@ Status check_no_open_epoch(Window &window)
 
 Status shut_down(Window &window)
 {
-    const std::lock_guard owner{window.ownership()};
+    const Call inside{window, "MPI_Win_free"};
     Status released = release_all_locks(window);
     if (Status met = barrier(window); !met.ok()) {
         return met;

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/target.hpp"
 
+#include "ompi/mca/osc/nbx/window/window.hpp"
+
 namespace nbx::osc {
 
-Target::Target(int rank, const Card &card, const Link &link, Home &home, FinishedRequests &finished) noexcept
-    : region_in_use{0, card.size}, disp_unit{card.disp_unit}, rank{rank},
-      rma{link.worker(), card.base, finished}, link{link}, outbox{this->link, finished}, inbox{this->link,
-                                                                                               home}
+Target::Target(Window &window, int rank, const Link &link) noexcept
+    : region_in_use{0, window.card(rank).size}, disp_unit{window.card(rank).disp_unit}, rank{rank},
+      rma{link.worker(), window.card(rank).base, window.engine().finished_requests()}, link{link},
+      outbox{this->link, window.engine().finished_requests()}, inbox{this->link, window.home()}, window{
+                                                                                                     window}
 {
 }
 
@@ -27,12 +30,8 @@ void Target::forget_region(Address start)
     regions.forget(start);
 }
 
-void Target::claim_lock(LockType type) noexcept
+void Target::claim_lock_by_message(LockType type) noexcept
 {
-    if (control != nullptr) {
-        claim = {Claim::Kind::direct, control->window_lock.request(type), 0};
-        return;
-    }
     const auto flag = type == LockType::exclusive ? wire::lock_exclusive : wire::lock_shared;
     claim = {Claim::Kind::by_message, {0, type}, outbox.add_flags(flag)};
 }
@@ -63,15 +62,18 @@ bool Target::advance()
     return (inbox.is_waiting() && inbox.resume()) || shipped;
 }
 
+std::uint64_t Target::heartbeat() const noexcept
+{
+    return outbox.answered() + rma.heartbeat() + posts.received + lookups.received + revocations.received;
+}
+
 void Target::ring_if_overdue(Clock::time_point now)
 {
     if (waiters == 0 && outbox.answered() == outbox.sent() && !rma.is_busy()) {
         alarm.reset();
         return;
     }
-    const std::uint64_t heartbeat =
-        outbox.answered() + rma.heartbeat() + posts.received + lookups.received + revocations.received;
-    if (alarm.is_due(now, heartbeat) && link.channel().peer().name != link.worker().id().process) {
+    if (alarm.is_due(now, heartbeat()) && link.channel().peer().name != link.worker().id().process) {
         link.channel().ring();
     }
 }
@@ -79,7 +81,7 @@ void Target::ring_if_overdue(Clock::time_point now)
 bool Target::needs_watching() const noexcept
 {
     return waiters != 0 || outbox.has_batch() || outbox.answered() != outbox.sent() || rma.is_busy() ||
-           inbox.is_waiting() || regions.has_retired_keys();
+           inbox.is_waiting() || regions.has_retired_keys() || owes_post();
 }
 
 void Target::abandon() noexcept

@@ -4,6 +4,7 @@
 #include "ompi/mca/osc/nbx/route/inbox.hpp"
 #include "ompi/mca/osc/nbx/route/outbox.hpp"
 #include "ompi/mca/osc/nbx/route/rma_route.hpp"
+#include "ompi/mca/osc/nbx/stall/stall.hpp"
 #include "ompi/mca/osc/nbx/window/alarm.hpp"
 #include "ompi/mca/osc/nbx/window/card.hpp"
 #include "ompi/mca/osc/nbx/window/remote_regions.hpp"
@@ -35,7 +36,7 @@ struct Target {
     };
     static constexpr std::size_t no_member = SIZE_MAX;
 
-    Target(int rank, const Card &card, const Link &link, Home &home, FinishedRequests &finished) noexcept;
+    Target(Window &window, int rank, const Link &link) noexcept;
 
     // The offset of a block in the region in use, if it lies there and is not empty.
     bool locate(std::ptrdiff_t displacement, std::size_t bytes, Address &offset) const noexcept
@@ -48,12 +49,32 @@ struct Target {
     void use_region(const Span &region) noexcept;
     void forget_region(Address start);
 
-    void claim_lock(LockType type) noexcept;
+    void claim_lock(LockType type) noexcept
+    {
+        if (control == nullptr) {
+            claim_lock_by_message(type);
+            return;
+        }
+        claim = {Claim::Kind::direct, control->window_lock.request(type), 0};
+        lock_note->write({link.own_rank(), claim.ticket});
+    }
+    void claim_lock_by_message(LockType type) noexcept;
+    void release_direct_claim() noexcept // NOLINT(readability-make-member-function-const)
+    {
+        lock_note->erase();
+        control->window_lock.release(claim.ticket);
+    }
+    // Whether the lock or post that the epoch needs has come. Until then only batches may go, which wait
+    // there.
     bool is_granted() const noexcept
     {
         return claim.kind == Claim::Kind::direct ? control->window_lock.is_granted(claim.ticket)
-                                                 : outbox.answered() >= claim.batch;
+                                                 : outbox.answered() >= claim.batch && !owes_post();
     }
+    bool owes_post() const noexcept { return posts.received < posts.expected; }
+    bool owes_request() const noexcept { return outbox.has_request() || rma.has_request(); }
+    // Changes whenever the target has done something for us.
+    std::uint64_t heartbeat() const noexcept;
 
     Mark mark_local();
     Mark start_flush();
@@ -74,9 +95,11 @@ struct Target {
     Span region_in_use;
     std::int64_t disp_unit;
     Address mapped_base = 0;
-    ControlBlock *control = nullptr; // if we can use it directly
-    bool is_mapped = false;          // we load and store for the program
-    bool is_loadable = false;        // the program may load and store too
+    ControlBlock *control = nullptr;       // if we can use it directly
+    LockNote *lock_note = nullptr;         // ours, in that block
+    std::size_t shortest_split = SIZE_MAX; // a contiguous put or get from this size on is a split copy
+    bool is_mapped = false;                // we load and store for the program
+    bool is_loadable = false;              // the program may load and store too
     int rank;
     // --------------------------------------------------------------------------------------------------
     std::size_t largest_batched = 0; // a contiguous put or get above this size takes the rma route
@@ -95,6 +118,11 @@ struct Target {
     std::optional<Reduction> posted_atomics; // the kind of those not yet flushed
     Inbox inbox;
     RemoteRegions regions;
+    bool refuses_cross_memory = false;
+    Window &window;
+    std::optional<Stall> unattended_stall;
+    std::uint64_t heartbeat_at_stall = 0;
+    std::optional<std::vector<wire::Locker>> lockers; // its answer to our last question
     SharedBytes control_mapping;
     SharedBytes memory_mapping;
 };

@@ -29,14 +29,14 @@ SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 
 Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
     : epochs_{roster.cards.size()}, ownership_{setup.engine.worker().ownership()}, setup_{setup},
-      roster_{std::move(roster)}, own_{std::move(own)},
-      targets_(roster_.cards.size()), hints_{std::move(hints)}
+      maps_purely_{!roster.uses_ucx_atomics && !setup.has_accelerator}, roster_{std::move(roster)},
+      own_{std::move(own)}, targets_(roster_.cards.size()), hints_{std::move(hints)}
 {
 }
 
 bool Window::depends_on_ucx() const noexcept
 {
-    return !setup_.shortcuts || uses_ucx_atomics() || roster_.neighbours.size() != roster_.cards.size();
+    return !setup_.shortcuts || !maps_purely() || roster_.neighbours.size() != roster_.cards.size();
 }
 
 void Window::open()
@@ -72,30 +72,42 @@ Target &Window::first_contact(int rank)
     const Peer &peer = *runtime().find_peer(theirs.process);
     Worker &worker = engine().worker();
     Channel &channel = worker.channel(peer, theirs.worker);
-    auto target = std::make_unique<Target>(rank, theirs, Link{worker, channel, theirs.window, setup_.rank},
-                                           home(), engine().finished_requests());
+    auto target = std::make_unique<Target>(*this, rank, Link{worker, channel, theirs.window, setup_.rank});
     target->regions.learn({0, theirs.size},
                           Bytes{roster_.packed_keys}.subspan(rank * roster_.key_stride, theirs.key_size));
     if (setup_.shortcuts) {
-        target->largest_batched = largest_batched(channel, runtime().self());
+        map_control(*target, peer);
     }
-    map_shared_memory(*target, peer);
+    map_memory(*target, peer);
+    if (setup_.shortcuts && !theirs.may_be_device) {
+        choose_shortcuts(*target);
+    }
     unflushed_.reserve(std::bit_ceil(++contacts_));
     targets_[rank] = std::move(target);
     return *targets_[rank];
 }
 
 // A mapping that fails costs only speed: the other routes remain.
-void Window::map_shared_memory(Target &target, const Peer &peer)
+void Window::map_control(Target &target, const Peer &peer)
 {
     const Card &theirs = card(target.rank);
     if (target.rank == rank()) {
-        target.control = setup_.shortcuts ? home().control : nullptr;
-    } else if (setup_.shortcuts && peer.is_neighbour()) {
+        target.control = home().control;
+    } else if (peer.is_neighbour()) {
         target.control_mapping = try_map(peer, theirs.control);
         target.control = reinterpret_cast<ControlBlock *>(target.control_mapping.get());
     }
+    if (target.control != nullptr) {
+        const std::vector<int> &neighbours = roster_.neighbours;
+        const std::size_t place =
+            std::lower_bound(neighbours.begin(), neighbours.end(), rank()) - neighbours.begin();
+        target.lock_note = &target.control->lock_notes(theirs.lock_notes)[place % theirs.lock_notes];
+    }
+}
 
+void Window::map_memory(Target &target, const Peer &peer)
+{
+    const Card &theirs = card(target.rank);
     if (target.rank == rank()) {
         target.mapped_base = home().memory.base();
     } else if (flavor() == MPI_WIN_FLAVOR_SHARED) {
@@ -105,7 +117,16 @@ void Window::map_shared_memory(Target &target, const Peer &peer)
         target.mapped_base = address_of(target.memory_mapping.get());
     }
     target.is_loadable = target.rank == rank() || target.mapped_base != 0;
+}
+
+void Window::choose_shortcuts(Target &target)
+{
+    const Channel &channel = target.link.channel();
     target.is_mapped = target.is_loadable && target.control != nullptr;
+    target.largest_batched = largest_batched(channel, runtime().self());
+    if (target.rank != rank() && channel.uses_mailbox()) {
+        target.shortest_split = SplitCopy::shortest;
+    }
 }
 
 bool Window::start_batch(Target &target)

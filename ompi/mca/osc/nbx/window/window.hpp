@@ -38,6 +38,8 @@ public:
         int rank;
         int flavor;
         bool shortcuts;
+        bool has_accelerator;
+        const ompi_win_t *handle;
     };
 
     Window(const Setup &setup, Hints hints, OwnPart own, Roster roster);
@@ -52,12 +54,16 @@ public:
     Engine &engine() const noexcept { return setup_.engine; }
     Runtime &runtime() const noexcept { return setup_.runtime; }
     Counters &counters() const noexcept { return setup_.engine.counters(); }
+    const ompi_win_t *handle() const noexcept { return setup_.handle; }
     int rank() const noexcept { return setup_.rank; }
     int size() const noexcept { return static_cast<int>(roster_.cards.size()); }
     bool has_rank(int rank) const noexcept { return rank >= 0 && rank < size(); }
     int flavor() const noexcept { return setup_.flavor; }
     bool is_dynamic() const noexcept { return flavor() == MPI_WIN_FLAVOR_DYNAMIC; }
     bool uses_ucx_atomics() const noexcept { return roster_.uses_ucx_atomics; }
+    bool has_accelerator() const noexcept { return setup_.has_accelerator; }
+    // Whether loads and stores are all that ever goes to a mapped target.
+    bool maps_purely() const noexcept { return maps_purely_; }
     const Card &card(int rank) const noexcept { return roster_.cards[rank]; }
     // The ranks whose memory the program may be able to load and store, in order.
     std::span<const int> loadable_ranks() const noexcept;
@@ -75,6 +81,9 @@ public:
         const auto &target = targets_[rank];
         return target != nullptr ? *target : first_contact(rank);
     }
+
+    // By rank, and null where there has been none.
+    std::span<const std::unique_ptr<Target>> contacts() const noexcept { return targets_; }
 
     // The targets that may have unfinished operations.
     std::vector<Target *> &unflushed() noexcept { return unflushed_; }
@@ -98,26 +107,41 @@ public:
     {
         engine().watch(target);
         ++target.waiters;
-        Status status = engine().wait(done);
+        Status status = engine().wait({*this, Stall::Awaited::target, target.rank}, done);
         --target.waiters;
         return status;
     }
 
 private:
     Target &first_contact(int rank);
-    void map_shared_memory(Target &target, const Peer &peer);
+    void choose_shortcuts(Target &target);
+    void map_control(Target &target, const Peer &peer);
+    void map_memory(Target &target, const Peer &peer);
     bool start_batch(Target &target);
     bool depends_on_ucx() const noexcept;
 
     Epochs epochs_;
     Ownership &ownership_;
     Setup setup_;
+    bool maps_purely_;
     Roster roster_;
     OwnPart own_;
     std::vector<std::unique_ptr<Target>> targets_; // by rank
     std::size_t contacts_ = 0;
     std::vector<Target *> unflushed_;
     Hints hints_;
+};
+
+// A program's thread inside one of a window's calls: it has the ownership.
+class Call {
+public:
+    Call(const Window &window, const char *name) noexcept : owner_{window.ownership()}
+    {
+        window.engine().enter(name);
+    }
+
+private:
+    std::lock_guard<Ownership> owner_;
 };
 
 } // namespace nbx::osc

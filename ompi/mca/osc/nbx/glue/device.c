@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "ompi_config.h"
+
+#include "ompi/mca/osc/nbx/glue/device.h"
+
+#include <string.h>
+
+#if OMPI_MAJOR_VERSION >= 5
+
+#include "opal/constants.h"
+#include "opal/mca/accelerator/accelerator.h"
+#include "opal/mca/accelerator/base/base.h"
+
+bool nbx_has_accelerator(void)
+{
+    return strcmp(opal_accelerator_base_selected_component.base_version.mca_component_name, "null") != 0;
+}
+
+static bool find_device(const void *address, int *device)
+{
+    uint64_t flags = 0;
+    *device = MCA_ACCELERATOR_NO_DEVICE_ID;
+    return address != NULL && opal_accelerator.check_addr(address, device, &flags) > 0;
+}
+
+bool nbx_is_device_memory(const void *address)
+{
+    int device = 0;
+    return find_device(address, &device);
+}
+
+bool nbx_device_copy(void *to, const void *from, size_t bytes)
+{
+    static const opal_accelerator_transfer_type_t by_source_and_destination[2][2] = {
+        {MCA_ACCELERATOR_TRANSFER_HTOH, MCA_ACCELERATOR_TRANSFER_HTOD},
+        {MCA_ACCELERATOR_TRANSFER_DTOH, MCA_ACCELERATOR_TRANSFER_DTOD}};
+    int source = 0;
+    int destination = 0;
+    const opal_accelerator_transfer_type_t type =
+        by_source_and_destination[find_device(from, &source)][find_device(to, &destination)];
+    if (type == MCA_ACCELERATOR_TRANSFER_HTOH) {
+        memmove(to, from, bytes);
+        return true;
+    }
+    return opal_accelerator.mem_copy(destination, source, to, from, bytes, type) == OPAL_SUCCESS;
+}
+
+#else
+
+bool nbx_has_accelerator(void)
+{
+    return false;
+}
+
+bool nbx_is_device_memory(const void *address)
+{
+    (void)address;
+    return false;
+}
+
+bool nbx_device_copy(void *to, const void *from, size_t bytes)
+{
+    memmove(to, from, bytes);
+    return true;
+}
+
+#endif

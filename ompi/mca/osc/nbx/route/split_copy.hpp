@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+namespace nbx::osc {
+
+// A long copy that two processes on one host share out, in shared memory that starts as zero. The origin
+// takes chunks from the front and the target from the back, so that neither waits for the other to begin, and
+// each part is more likely to stay in its processor's cache.
+class SplitCopy {
+public:
+    static constexpr std::uint64_t shortest = std::uint64_t{256} << 10;
+    enum class End : std::uint8_t { front, back };
+
+    struct Chunk {
+        std::uint64_t offset;
+        std::uint64_t bytes;
+    };
+
+    // For the origin, once the last copy has ended. Returns the number of the new one.
+    std::uint32_t begin(std::uint64_t bytes) noexcept
+    {
+        const State state{state_.load(std::memory_order_relaxed).job + 1, 0, chunk_count(bytes)};
+        reported_.store(0, std::memory_order_relaxed);
+        target_failed_.store(false, std::memory_order_relaxed);
+        state_.store(state, std::memory_order_release);
+        return state.job;
+    }
+
+    std::optional<Chunk> take(End end, std::uint32_t job, std::uint64_t bytes) noexcept
+    {
+        State state = state_.load(std::memory_order_acquire);
+        while (state.job == job && state.front < state.back && state.back <= chunk_count(bytes)) {
+            State next = state;
+            const std::uint64_t index = end == End::front ? next.front++ : --next.back;
+            if (state_.compare_exchange_weak(state, next, std::memory_order_acquire)) {
+                const std::uint64_t offset = index * chunk_bytes(bytes);
+                return Chunk{offset, std::min(chunk_bytes(bytes), bytes - offset)};
+            }
+        }
+        return std::nullopt;
+    }
+
+    // For the target, after each chunk that it took.
+    void report(bool copied) noexcept
+    {
+        if (!copied) {
+            target_failed_.store(true, std::memory_order_relaxed);
+        }
+        reported_.fetch_add(1, std::memory_order_release);
+    }
+
+    // For the origin, when no chunk is left to take.
+    bool has_ended(std::uint64_t bytes) const noexcept
+    {
+        return reported_.load(std::memory_order_acquire) + state_.load(std::memory_order_relaxed).back ==
+               chunk_count(bytes);
+    }
+    bool target_failed() const noexcept { return target_failed_.load(std::memory_order_relaxed); }
+
+private:
+    struct alignas(8) State {
+        std::uint32_t job;
+        std::uint16_t front;
+        std::uint16_t back;
+    };
+    static_assert(std::atomic<State>::is_always_lock_free);
+
+    // Long enough to hide a system call, and short enough that the ends meet with little waiting.
+    static std::uint64_t chunk_bytes(std::uint64_t bytes) noexcept
+    {
+        constexpr std::uint64_t unit = std::uint64_t{128} << 10;
+        constexpr std::uint64_t most_chunks = 4096;
+        return (bytes / unit / most_chunks + 1) * unit;
+    }
+    static std::uint16_t chunk_count(std::uint64_t bytes) noexcept
+    {
+        return static_cast<std::uint16_t>((bytes + chunk_bytes(bytes) - 1) / chunk_bytes(bytes));
+    }
+
+    std::atomic<State> state_;
+    std::atomic<std::uint32_t> reported_;
+    std::atomic<bool> target_failed_;
+};
+
+} // namespace nbx::osc

@@ -1,0 +1,13 @@
+// Lends UCX support for the stand-in accelerator, by defining the calls that would meet its addresses.
+#pragma once
+
+namespace nbx::test {
+
+struct UcxSupport {
+    bool is_on = false;
+    int device_transfers = 0; // puts and gets with the device on either side
+};
+
+extern UcxSupport ucx_support;
+
+} // namespace nbx::test

@@ -1,0 +1,87 @@
+// Long puts and gets that an idle target helps with. Two ranks on one host, with mpi_yield_when_idle off.
+#include "harness/epoch.hpp"
+#include "harness/fixture.hpp"
+#include "harness/model.hpp"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+namespace {
+
+// These stand between nbx and the system calls.
+std::atomic<int> attempts{0};
+std::atomic<bool> forbidden{false};
+
+ssize_t cross_memory(long call, pid_t process, const iovec *here, unsigned long here_count,
+                     const iovec *there, unsigned long there_count)
+{
+    ++attempts;
+    if (forbidden) {
+        errno = EPERM;
+        return -1;
+    }
+    return syscall(call, process, here, here_count, there, there_count, 0);
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+ssize_t process_vm_readv(pid_t process, const iovec *here, unsigned long here_count, const iovec *there,
+                         unsigned long there_count, unsigned long /*flags*/) noexcept
+{
+    return cross_memory(SYS_process_vm_readv, process, here, here_count, there, there_count);
+}
+
+ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_count, const iovec *there,
+                          unsigned long there_count, unsigned long /*flags*/) noexcept
+{
+    return cross_memory(SYS_process_vm_writev, process, here, here_count, there, there_count);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+namespace nbx::test {
+namespace {
+
+// Whether the rank gets to a chunk is a race, so this goes on until it has tried.
+void transfer_until_attempt(Flavour flavour, Call call, int rank)
+{
+    constexpr int most_rounds = 2000;
+    const Window window{flavour, 3 * mib};
+    Model model{window};
+    attempts = 0;
+    for (int round = 0; round < most_rounds && gather_from_all(attempts, window.comm())[rank] == 0; ++round) {
+        {
+            const Epoch epoch{window, Sync::asserted_fence};
+            const auto bytes = static_cast<int>(2 * mib + round % 3 - 1);
+            model.perform(0, 1, {.call = call, .offset = 3, .target_layout = {bytes, MPI_BYTE}});
+        }
+        model.check_after_epoch();
+    }
+    EXPECT_TRUE(window.rank() != rank || attempts != 0) << name_of(call);
+}
+
+FLAVOUR_SUITE(SplitCopy);
+
+TEST_P(SplitCopy, IsRightWhenTheTargetHelps)
+{
+    transfer_until_attempt(flavour(), Call::put, 1);
+    transfer_until_attempt(flavour(), Call::get, 1);
+}
+
+TEST_P(SplitCopy, IsRightWhenTheSystemRefusesEitherSide)
+{
+    const bool origin_needs_the_call = flavour() == Flavour::create || flavour() == Flavour::dynamic;
+    for (int refused = origin_needs_the_call ? 0 : 1; refused <= 1; ++refused) {
+        forbidden = rank_in(MPI_COMM_WORLD) == refused;
+        transfer_until_attempt(flavour(), Call::put, refused);
+        transfer_until_attempt(flavour(), Call::get, refused);
+    }
+    forbidden = false;
+}
+
+} // namespace
+} // namespace nbx::test

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The structures that threads and processes share.
+#include "ompi/mca/osc/nbx/sync/control_block.hpp"
+#include "opal/mca/common/nbx/mailbox.hpp"
+#include "opal/mca/common/nbx/ownership.hpp"
+
+#include <gtest/gtest.h>
+
+#include <mutex>
+#include <thread>
+
+namespace nbx::osc {
+namespace {
+
+TEST(TicketLock, GrantsInOrderAndLetsReadersShare)
+{
+    TicketLock lock{};
+    const auto first_reader = lock.request(LockType::shared);
+    const auto second_reader = lock.request(LockType::shared);
+    const auto writer = lock.request(LockType::exclusive);
+    const auto late_reader = lock.request(LockType::shared);
+    EXPECT_TRUE(lock.is_granted(first_reader) && lock.is_granted(second_reader));
+    EXPECT_TRUE(second_reader.is_before(writer) && writer.is_before(late_reader));
+    lock.release(second_reader);
+    EXPECT_FALSE(lock.is_granted(writer) || lock.is_granted(late_reader));
+    lock.release(first_reader);
+    EXPECT_TRUE(lock.is_granted(writer));
+    EXPECT_FALSE(lock.is_granted(late_reader));
+    lock.release(writer);
+    EXPECT_TRUE(lock.is_granted(late_reader));
+}
+
+TEST(Mailbox, RefusesMailWhenFull)
+{
+    const auto mailbox = std::make_unique<Mailbox>();
+    std::uint32_t hint = 0;
+    for (std::uint32_t i = 0; i < Mailbox::slot_count; ++i) {
+        ASSERT_TRUE(mailbox->try_post(bytes_of(i), {}, hint));
+    }
+    EXPECT_FALSE(mailbox->try_post({}, {}, hint));
+    mailbox->pop();
+    EXPECT_TRUE(mailbox->try_post({}, {}, hint));
+}
+
+TEST(Mailbox, KeepsEachSendersOrder)
+{
+    constexpr int each = 20'000;
+    const auto mailbox = std::make_unique<Mailbox>();
+    std::vector<std::jthread> senders;
+    senders.reserve(3);
+    for (const int sender : {0, 1, 2}) {
+        senders.emplace_back([&mailbox, sender] {
+            std::uint32_t hint = 0;
+            for (int number = 0; number < each; ++number) {
+                spin_until([&] { return mailbox->try_post(bytes_of(sender), bytes_of(number), hint); });
+            }
+        });
+    }
+    std::array<int, 3> next{};
+    int out_of_order = 0;
+    for (int left = 3 * each; left != 0; --left, mailbox->pop()) {
+        spin_until([&] { return mailbox->has_mail(); });
+        const auto [sender, number] = load<std::array<int, 2>>(mailbox->front().data());
+        out_of_order += number == next.at(sender)++ ? 0 : 1;
+    }
+    EXPECT_EQ(out_of_order, 0);
+    EXPECT_TRUE(mailbox->is_empty());
+}
+
+TEST(Ownership, KeepsTheProgramAndTheHelperApart)
+{
+    constexpr long borrowings = 2000;
+    Ownership ownership;
+    volatile long shared = 0;
+    std::atomic<bool> is_done{false};
+    const std::jthread helper{[&] {
+        for (long i = 0; i < borrowings; ++i) {
+            spin_until([&] { return ownership.try_borrow(); });
+            shared = shared + 1;
+            ownership.give_back();
+        }
+        is_done = true;
+    }};
+    long turns = 0;
+    for (; !is_done; ++turns, cpu_pause()) {
+        const std::lock_guard owner{ownership};
+        shared = shared + 1;
+    }
+    EXPECT_EQ(shared, turns + borrowings);
+}
+
+TEST(SplitCopy, SharesOutEveryByteOnce)
+{
+    for (const std::uint64_t bytes :
+         {SplitCopy::shortest, SplitCopy::shortest + 1, (std::uint64_t{5} << 30) + 3}) {
+        SplitCopy split{};
+        const std::uint32_t job = split.begin(bytes);
+        std::uint64_t front = 0;
+        std::uint64_t back = bytes;
+        while (const auto ours = split.take(SplitCopy::End::front, job, bytes)) {
+            ASSERT_EQ(ours->offset, std::exchange(front, front + ours->bytes));
+            if (const auto theirs = split.take(SplitCopy::End::back, job, bytes)) {
+                ASSERT_EQ(theirs->offset, back -= theirs->bytes);
+                EXPECT_FALSE(split.has_ended(bytes));
+                split.report(true);
+            }
+        }
+        EXPECT_EQ(front, back);
+        EXPECT_TRUE(split.has_ended(bytes));
+    }
+}
+
+TEST(SplitCopy, GivesNothingToATargetThatIsLate)
+{
+    SplitCopy split{};
+    const std::uint32_t earlier = split.begin(SplitCopy::shortest);
+    split.begin(SplitCopy::shortest);
+    EXPECT_FALSE(split.take(SplitCopy::End::back, earlier, SplitCopy::shortest));
+}
+
+} // namespace
+} // namespace nbx::osc

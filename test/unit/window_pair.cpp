@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "test/unit/window_pair.hpp"
+
+namespace nbx::osc::test {
+namespace {
+
+struct Process {
+    std::shared_ptr<Runtime> runtime = started();
+    Engine engine{*runtime->workers().front(), {}};
+
+    static std::shared_ptr<Runtime> started()
+    {
+        RuntimeSettings settings;
+        settings.helper = false;
+        auto runtime = Runtime::acquire(settings);
+        if (!runtime) {
+            throw std::runtime_error{runtime.reason().words};
+        }
+        return *runtime;
+    }
+};
+
+// UCX starts once, and stays until the process ends.
+Process &process()
+{
+    static auto *const the_process = new Process;
+    return *the_process;
+}
+
+} // namespace
+
+WindowPair::WindowPair(int flavor, std::span<std::byte> memory)
+{
+    Runtime &runtime = *process().runtime;
+    Roster roster;
+    roster.cards.resize(2);
+    roster.neighbours = {0, 1};
+    std::array<OwnPart, 2> parts;
+    for (const int rank : {0, 1}) {
+        parts[rank].control =
+            std::move(*runtime.arena().allocate(ControlBlock::size_with(2), alignof(ControlBlock)));
+        parts[rank].home.control = reinterpret_cast<ControlBlock *>(parts[rank].control.data());
+        roster.cards[rank].window = process().engine.reserve_id();
+        roster.cards[rank].control = parts[rank].control.address();
+        roster.cards[rank].lock_notes = 2;
+    }
+    if (flavor == MPI_WIN_FLAVOR_DYNAMIC) {
+        static_cast<void>(parts[1].home.memory.attach(address_of(memory.data()), memory.size()));
+    } else {
+        parts[1].home.memory = {memory.data(), memory.size()};
+        roster.cards[1].base = address_of(memory.data());
+        roster.cards[1].size = memory.size();
+    }
+    for (const int rank : {0, 1}) {
+        const Window::Setup setup{runtime, process().engine, roster.cards[rank].window, rank, flavor, true,
+                                  false,   nullptr};
+        ranks_[rank] = std::make_unique<Window>(setup, Hints{flavor, {}}, std::move(parts[rank]), roster);
+        ranks_[rank]->open();
+    }
+}
+
+WindowPair::~WindowPair()
+{
+    for (const auto &window : ranks_) {
+        window->close();
+    }
+    deliver_all();
+}
+
+void WindowPair::deliver_all() const
+{
+    // A batch leaves on the second poll that finds it unchanged.
+    for (int quiet_polls = 0; quiet_polls < 3;) {
+        quiet_polls = engine().worker().poll() == 0 ? quiet_polls + 1 : 0;
+    }
+}
+
+} // namespace nbx::osc::test
