@@ -66,13 +66,23 @@ void *stand_in_start(void)
         abort();
     }
     program_thread = pthread_self();
-    strcpy(opal_accelerator_base_selected_component.base_version.mca_component_name, "stand-in");
     opal_accelerator.check_addr = check_address;
     opal_accelerator.mem_copy = copy;
     return device;
 }
 
+void stand_in_select(bool selected)
+{
+    strcpy(opal_accelerator_base_selected_component.base_version.mca_component_name,
+           selected ? "stand-in" : "null");
+}
+
 #else
+
+void stand_in_select(bool selected)
+{
+    (void)selected;
+}
 
 void *stand_in_start(void)
 {

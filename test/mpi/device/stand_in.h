@@ -11,8 +11,10 @@ extern "C" {
 
 enum { STAND_IN_BYTES = 64 << 20 };
 
-/* Makes it Open MPI's accelerator, and returns its memory. NULL where Open MPI has no accelerators. */
+/* Call it once. Returns its memory, or NULL where Open MPI has no accelerators. */
 void *stand_in_start(void);
+/* Whether Open MPI names it as its accelerator. Components that started without one must end without one. */
+void stand_in_select(bool selected);
 /* Where the bytes at an address really are. Any other address stays as it is. */
 void *stand_in_resolve(const void *address);
 /* While set, its copies fail. */

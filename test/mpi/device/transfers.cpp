@@ -53,6 +53,7 @@ protected:
         if (Buffer::memory() == nullptr) {
             GTEST_SKIP() << "this Open MPI has no accelerators";
         }
+        stand_in_select(true);
         ucx_support = {.is_on = std::get<3>(GetParam())};
         MPI_Aint base = 0;
         if (std::get<0>(GetParam()) == Flavour::create) {
@@ -68,6 +69,7 @@ protected:
     {
         if (win != MPI_WIN_NULL) {
             MPI_Win_free(&win);
+            stand_in_select(false);
         }
     }
 

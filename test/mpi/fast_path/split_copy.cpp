@@ -9,6 +9,8 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <ctime>
 
 namespace {
 
@@ -46,6 +48,25 @@ ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_c
 namespace nbx::test {
 namespace {
 
+// Puts this process to sleep again and again, so that another on the same core runs in the middle of a copy.
+class Interruptions : Pinned {
+public:
+    Interruptions()
+    {
+        (void)std::signal(SIGUSR1, [](int) { usleep(1); }); // NOLINT(bugprone-signal-handler)
+        sigevent event{};
+        event.sigev_notify = SIGEV_SIGNAL;
+        event.sigev_signo = SIGUSR1;
+        timer_create(CLOCK_MONOTONIC, &event, &timer_);
+        const itimerspec often{.it_interval = {0, 170'000}, .it_value = {0, 170'000}};
+        timer_settime(timer_, 0, &often, nullptr);
+    }
+    ~Interruptions() { timer_delete(timer_); }
+
+private:
+    timer_t timer_{};
+};
+
 // Whether the rank gets to a chunk is a race, so this goes on until it has tried.
 void transfer_until_attempt(Flavour flavour, Call call, int rank)
 {
@@ -57,6 +78,7 @@ void transfer_until_attempt(Flavour flavour, Call call, int rank)
         {
             const Epoch epoch{window, Sync::asserted_fence};
             const auto bytes = static_cast<int>(2 * mib + round % 3 - 1);
+            const auto interruptions = window.rank() == 0 ? std::make_unique<Interruptions>() : nullptr;
             model.perform(0, 1, {.call = call, .offset = 3, .target_layout = {bytes, MPI_BYTE}});
         }
         model.check_after_epoch();
