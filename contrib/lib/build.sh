@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # root and jobs come from common.sh
+# shellcheck shell=bash disable=SC2154,SC2034 # root and jobs come from common.sh
 # Builds the checkout for the Open MPI on PATH, and prepares the environment for running on it.
 
 open_mpi_version() {
@@ -41,6 +41,14 @@ configure_build() {
 build_nbx() {
     say "Building nbx"
     logged "$build/make.log" make -C "$build" -j"$jobs"
+}
+
+# Sets $tests to the directory of the MPI test programs in contrib/check's build, which it brings up to date.
+build_tests() {
+    configure_build check --enable-werror
+    build_nbx
+    tests=$build/test/mpi
+    logged "$build/make.log" make -C "$tests" -j"$jobs" check-programs
 }
 
 # make_value TEXT: TEXT with the configured build's make variables expanded.

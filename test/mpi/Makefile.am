@@ -91,9 +91,11 @@ run_tier = MPIRUN='@MPIRUN@' NBX_ENV='$(abs_top_builddir)/contrib/nbx-env' $(src
 check-local: $(check_PROGRAMS) coarray_test
 	@$(run_tier) quick
 
-.PHONY: check-slow
+.PHONY: check-programs check-slow
+check-programs: $(check_PROGRAMS)
+
 check-slow: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
 	@$(run_tier) slow
 
-EXTRA_DIST = coarray/halo.f90 launch.sh leftovers run stalls/run
+EXTRA_DIST = coarray/halo.f90 launch.sh leaks.supp leftovers races.supp run stalls/run
 CLEANFILES = coarray_test $(EXTRA_PROGRAMS)

@@ -10,12 +10,14 @@ export OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
 
 # launch ROUTE RANKS PROGRAM [ARGUMENT...]
 launch() {
-    local route=$1 ranks=$2 rig=() settings=() placement=()
+    local route=$1 ranks=$2 rig=() settings=() placement=() wrapper
     shift 2
+    read -ra wrapper <<<"${NBX_TEST_WRAPPER-}"
     case $route in
     default) ;;
     rma) settings=(OMPI_MCA_osc_nbx_shortcuts=0) ;;
     tcp) settings=(OMPI_MCA_osc_nbx_shortcuts=0 'UCX_TLS=tcp,self') ;;
+    verbs) settings=(OMPI_MCA_osc_nbx_shortcuts=0 'UCX_TLS=rc,ud,self' UCX_NET_DEVICES=all) ;;
     hosts) ;;
     hosts-rma) settings=(OMPI_MCA_osc_nbx_shortcuts=0) ;;
     *) echo "unknown route: $route" && return 2 ;;
@@ -25,7 +27,8 @@ launch() {
         placement=(--host "h1:$((ranks / 2)),h2:$((ranks - ranks / 2))")
     fi
     env "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" -n "$ranks" \
-        "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc nbx "$@" </dev/null
+        "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc nbx \
+        "${wrapper[@]}" "$@" </dev/null
 }
 
 can_make_hosts() {

@@ -63,6 +63,13 @@ TEST(SharedWindow, WithNoMemoryAnswersProcNullWithSizeZero)
     EXPECT_EQ(query(Window{Flavour::shared, 0}, MPI_PROC_NULL).bytes, 0);
 }
 
+TEST(SharedWindow, AnEmptyPartThatMayLieApartHasNoAddress)
+{
+    const Window window{
+        Flavour::shared, rank_on_host() % 2 * sizeof(int), {.hints = {{"alloc_shared_noncontig", "true"}}}};
+    EXPECT_EQ(query(window, 0).base, nullptr);
+}
+
 TEST(SharedWindow, StoresAndPutsMeetInTheSameMemory)
 {
     for (const char *noncontiguous : {"false", "true"}) {

@@ -53,8 +53,12 @@ Status query_memory(Window &window, int rank, LoadableMemory &memory)
     }
     const std::lock_guard owner{window.ownership()};
     const Target &target = window.contact(rank);
-    memory = {target.is_loadable ? window.card(rank).size : 0, window.card(rank).disp_unit,
-              pointer_to(target.mapped_base)};
+    const std::size_t size = target.is_loadable ? window.card(rank).size : 0;
+    // An empty part has an address only where the parts follow each other.
+    const bool is_contiguous =
+        window.flavor() == MPI_WIN_FLAVOR_SHARED && !window.hints().is_set(Hint::noncontiguous);
+    memory = {size, window.card(rank).disp_unit,
+              size != 0 || is_contiguous ? pointer_to(target.mapped_base) : nullptr};
     return {};
 }
 
