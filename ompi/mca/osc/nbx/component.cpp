@@ -5,26 +5,29 @@
 #include "ompi/mca/osc/nbx/start/creation.hpp"
 #include "ompi/mca/osc/nbx/start/route_summary.hpp"
 
-#include <sched.h>
-
 namespace nbx::osc {
 namespace {
 
 constexpr int declined = -1;
 
-// A worker costs memory and descriptors, and more than one helps only threads that run at once.
-unsigned worker_count(const nbx_parameters_t &parameters) noexcept
+void remark(const std::string &words)
 {
-    constexpr int most_by_default = 4;
-    constexpr int most = 64;
-    if (parameters.workers > 0) {
-        return std::min(parameters.workers, most);
+    if (nbx_is_verbose()) {
+        nbx_print(text("osc/nbx: rank ", static_cast<std::uint32_t>(nbx_own_name()), ": ", words).c_str());
     }
-    cpu_set_t cores;
-    if (!nbx_thread_multiple() || sched_getaffinity(0, sizeof cores, &cores) != 0) {
-        return 1;
-    }
-    return std::clamp(CPU_COUNT(&cores), 1, most_by_default);
+}
+
+RuntimeSettings settings_from(const nbx_parameters_t &parameters)
+{
+    const auto list = [](const char *typed) { return typed != nullptr ? typed : "any"; };
+    return {nbx_own_name(),
+            nbx_host_name(),
+            worker_count(parameters.workers, nbx_thread_multiple()),
+            parameters.shortcuts,
+            parameters.helper,
+            remark,
+            {parameters.priority, list(parameters.tls), list(parameters.devices)},
+            read_local_pids()};
 }
 
 } // namespace
@@ -51,16 +54,19 @@ Component::Started &Component::start_once()
         if (parameters_.opal_mem_hooks) {
             nbx_forward_memory_releases();
         }
-        Started &runtime =
-            runtime_.emplace(Runtime::acquire({nbx_own_name(), nbx_host_name(), worker_count(parameters_),
-                                               parameters_.shortcuts, parameters_.helper}));
-        if (runtime) {
-            for (const auto &worker : (*runtime)->workers()) {
-                engines_.push_back(std::make_unique<Engine>(*worker, parameters_));
-            }
-            has_engines_ = true;
-            nbx_begin_serving();
+        Started &runtime = runtime_.emplace(Runtime::acquire(settings_from(parameters_)));
+        if (!runtime) {
+            return;
         }
+        for (const auto &worker : (*runtime)->workers()) {
+            engines_.push_back(std::make_unique<Engine>(*worker, parameters_));
+        }
+        has_engines_ = true;
+        nbx_begin_serving();
+        if ((*runtime)->notice()) {
+            notice_ = (*runtime)->notice();
+        }
+        has_notice_to_tell_ = notice_.has_value();
     });
     return *runtime_; // NOLINT(bugprone-unchecked-optional-access): set just above
 }
@@ -69,29 +75,35 @@ int Component::query(const nbx_creation_t &call)
 {
     Comm comm{call.comm};
     if (const auto absence = cards_.find_absence(comm)) {
-        decline(absence->complaint, absence->ours_to_tell);
-        if (!absence->known_to_all) {
-            nbx_abort_job(call.comm);
-        }
+        herald_.miss(call, *absence);
         return declined;
     }
-    const Verdict verdict =
-        agree(comm, start_once(), call.flavor == MPI_WIN_FLAVOR_SHARED, parameters_.priority);
-    if (const auto *complaint = std::get_if<Complaint>(&verdict)) {
-        decline(*complaint, comm.rank() == 0);
+    Started &runtime = start_once();
+    const Verdict verdict = agree(comm, runtime, call.flavor == MPI_WIN_FLAVOR_SHARED, has_notice_to_tell_);
+    if (verdict.complaint) {
+        herald_.decline(comm, call, *verdict.complaint);
         return declined;
     }
-    const auto &priority = std::get<Priority>(verdict);
+    if (verdict.someone_has_notice) {
+        pass_on_notices(comm);
+    }
     if (nbx_is_verbose()) {
-        nbx_print(text("osc/nbx: priority ", priority.value, ": ", priority.basis).c_str());
+        remark(describe(verdict));
     }
-    return priority.value;
+    return verdict.priority;
 }
 
-void Component::decline(const Complaint &complaint, bool ours_to_tell)
+bool Component::is_everywhere(const Comm &comm)
 {
-    if (ours_to_tell && !has_told_.exchange(true)) {
-        nbx_print(("osc/nbx cannot serve this window. On " + describe(complaint)).c_str());
+    // Across hosts a missing rank ends the job, so there is no need to wait for its card here.
+    return nbx_comm_spans_hosts(comm.get()) || !cards_.find_absence(comm);
+}
+
+void Component::pass_on_notices(Comm &comm)
+{
+    if (const auto complaint =
+            comm.gather_complaints(has_notice_to_tell_.exchange(false) ? notice_ : std::nullopt)) {
+        herald_.warn(comm, *complaint);
     }
 }
 
@@ -115,9 +127,7 @@ int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &windo
     Comm comm{call.comm};
     auto outcome = create_window(comm, call, parameters_, **start_once(), least_busy_engine());
     if (const auto *complaint = std::get_if<Complaint>(&outcome)) {
-        if (comm.rank() == 0) {
-            nbx_print(("osc/nbx cannot make this window. On " + describe(*complaint)).c_str());
-        }
+        herald_.fail(comm, call, *complaint);
         return Status{complaint->reason}.error_class();
     }
     window = std::move(std::get<std::unique_ptr<Window>>(outcome));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "ompi/mca/osc/nbx/start/cards.hpp"
+#include "ompi/mca/osc/nbx/start/herald.hpp"
 #include "ompi/mca/osc/nbx/totals.hpp"
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
@@ -10,9 +10,10 @@ namespace nbx::osc {
 // osc/nbx from osc_init to osc_finalize. It does not touch UCX until a window is asked for.
 class Component {
 public:
-    // `earlier` is what previous sessions have counted.
-    Component(const nbx_parameters_t &parameters, const Totals &earlier) noexcept
-        : parameters_{parameters}, earlier_{earlier}
+    // `mistake` is one in the parameters, and `earlier` is what previous sessions have counted.
+    Component(const nbx_parameters_t &parameters, std::optional<Reason> mistake,
+              const Totals &earlier) noexcept
+        : parameters_{parameters}, notice_{std::move(mistake)}, earlier_{earlier}
     {
     }
     Component(const Component &) = delete;
@@ -23,6 +24,7 @@ public:
     int query(const nbx_creation_t &call);
     int create(const nbx_creation_t &call, std::unique_ptr<Window> &window);
 
+    bool is_everywhere(const Comm &comm);
     unsigned progress() noexcept;
     Totals totals() const noexcept;
 
@@ -31,17 +33,19 @@ private:
 
     Started &start_once();
     Engine &least_busy_engine();
-    void decline(const Complaint &complaint, bool ours_to_tell);
+    void pass_on_notices(Comm &comm);
     std::string summary() const;
 
     nbx_parameters_t parameters_;
+    std::optional<Reason> notice_;
     Totals earlier_;
+    Herald herald_;
     CardReader cards_;
     std::once_flag start_flag_;
     std::optional<Started> runtime_;
     std::vector<std::unique_ptr<Engine>> engines_;
     std::atomic<bool> has_engines_{false};
-    std::atomic<bool> has_told_{false};
+    std::atomic<bool> has_notice_to_tell_{false};
 };
 
 } // namespace nbx::osc

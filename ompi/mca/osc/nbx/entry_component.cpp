@@ -2,6 +2,7 @@
 // The component's life cycle, and the calls on a window as a whole.
 #include "ompi/mca/osc/nbx/component.hpp"
 #include "ompi/mca/osc/nbx/glue/core.h"
+#include "ompi/mca/osc/nbx/parameter_spelling.hpp"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 #include "ompi/mca/osc/nbx/window/lifetime.hpp"
 
@@ -14,13 +15,41 @@ Component *component = nullptr;
 // A tool may read the counters while another thread starts or ends a session.
 std::mutex life_cycle;
 Totals totals_of_past_sessions{};
+std::optional<nbx::Reason> mistake_in_parameters;
 
 } // namespace
+
+void nbx_register_tidily(const nbx_parameter_t *parameters, size_t count, void (*register_all)(void))
+{
+    nbx::Overrides environment;
+    try {
+        mistake_in_parameters = tidy_parameters({parameters, count}, environment);
+    } catch (const std::exception &) {
+        mistake_in_parameters.reset(); // Open MPI then judges them as typed
+    }
+    register_all();
+}
+
+void nbx_tell_of_abi_mismatch(const nbx_creation_t *creation, const char *mismatch)
+try {
+    static Herald herald;
+    herald.misfit(*creation, mismatch);
+} catch (const std::exception &) {
+    nbx_print(mismatch);
+}
+
+bool nbx_component_is_everywhere(ompi_communicator_t *comm)
+try {
+    return component->is_everywhere(Comm{comm});
+} catch (const std::exception &) {
+    return true; // our own query will end the job
+}
 
 bool nbx_component_init(const nbx_parameters_t *parameters)
 {
     const std::lock_guard lock{life_cycle};
-    component = new (std::nothrow) Component{*parameters, totals_of_past_sessions};
+    component = new (std::nothrow)
+        Component{*parameters, std::exchange(mistake_in_parameters, {}), totals_of_past_sessions};
     return component != nullptr;
 }
 

@@ -2,6 +2,8 @@
 #include "opal/mca/common/nbx/arena.hpp"
 
 #include "opal/mca/common/nbx/bytes.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -10,9 +12,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 namespace nbx {
@@ -38,7 +38,7 @@ Result<SharedBytes> map_extent(const Descriptor &file, const Extent &extent)
     void *start = mmap(nullptr, extent.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
                        static_cast<off_t>(extent.start));
     if (start == MAP_FAILED) {
-        return system_failure("mapping " + std::to_string(extent.size) + " bytes of shared memory");
+        return system_failure("mapping " + name_size(extent.size) + " of shared memory");
     }
     return SharedBytes{static_cast<std::byte *>(start),
                        [size = extent.size](std::byte *mapping) { munmap(mapping, size); }};
@@ -52,25 +52,22 @@ SharedBytes advanced(const SharedBytes &mapping, std::uint64_t offset) noexcept
 // The file is sparse, so the kernel would accept any size and kill the process that touches it.
 std::optional<Reason> check_memory(std::size_t size)
 {
-    struct sysinfo machine {};
-    if (sysinfo(&machine) != 0 || size / machine.mem_unit <= machine.totalram + machine.totalswap) {
+    const std::uint64_t capacity = memory_capacity();
+    if (size <= capacity) {
         return std::nullopt;
     }
-    return Reason{Cause::out_of_memory, "allocating " + std::to_string(size) + " bytes",
-                  "this host has " +
-                      std::to_string((machine.totalram + machine.totalswap) * machine.mem_unit) +
-                      " bytes of memory and swap"};
+    return Reason{Cause::out_of_memory, "allocating " + name_size(size),
+                  "this process can have " + name_size(capacity) + " of memory and swap"};
 }
 
 // Growing a file past this limit raises SIGXFSZ.
 std::optional<Reason> check_file_limit(std::uint64_t size)
 {
-    rlimit limit{};
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur) {
+    if (size <= limit_on(Limit::file_size).value_or(size)) {
         return std::nullopt;
     }
-    return Reason{Cause::system_failed, "growing shared memory to " + std::to_string(size) + " bytes",
-                  "ulimit -f allows " + std::to_string(limit.rlim_cur) + " bytes"};
+    return Reason{Cause::file_size_limit, "growing shared memory", "it needs " + name_size(size),
+                  name_limit(Limit::file_size)};
 }
 
 } // namespace
@@ -95,8 +92,11 @@ Result<std::unique_ptr<Arena>> Arena::create()
 {
     auto arena = std::make_unique<Arena>();
     arena->file_ = Descriptor{memfd_create("nbx", MFD_CLOEXEC)};
-    if (!arena->file_ || fchmod(arena->file_.get(), S_IRUSR | S_IWUSR) != 0) {
+    if (!arena->file_) {
         return system_failure("creating shared memory");
+    }
+    if (fchmod(arena->file_.get(), S_IRUSR | S_IWUSR) != 0) {
+        return system_failure("making shared memory private to this user");
     }
     return arena;
 }
@@ -124,7 +124,7 @@ Result<Arena::Place> Arena::grow(std::size_t size)
         return *refusal;
     }
     if (ftruncate(file_.get(), static_cast<off_t>(extent.start + size)) != 0) {
-        return system_failure("growing shared memory by " + std::to_string(size) + " bytes");
+        return system_failure("growing shared memory by " + name_size(size));
     }
     auto mapping = map_extent(file_, extent);
     if (!mapping) {

@@ -2,28 +2,14 @@
 #include "opal/mca/common/nbx/context.hpp"
 
 #include "opal/mca/common/nbx/ucx_log.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
 
-#include <cstdio>
-#include <cstdlib>
-#include <optional>
 #include <sstream>
+
+#include <dlfcn.h>
 
 namespace nbx {
 namespace {
-
-std::optional<Reason> check_version()
-{
-    constexpr std::pair oldest{1U, 13U};
-    unsigned major = 0;
-    unsigned minor = 0;
-    unsigned release = 0;
-    ucp_get_version(&major, &minor, &release);
-    if (std::pair{major, minor} >= oldest) {
-        return std::nullopt;
-    }
-    return Reason{Cause::ucx_too_old, "loading UCX",
-                  std::string{"found version "} + ucp_get_version_string() + ", need 1.13 or newer"};
-}
 
 ucp_params_t context_parameters() noexcept
 {
@@ -37,18 +23,27 @@ ucp_params_t context_parameters() noexcept
     return parameters;
 }
 
-Result<std::vector<Transport>> transports_of(ucp_context_h context)
+Result<ConfigHandle> read_config(const std::string &transports)
 {
-    char *text = nullptr;
-    std::size_t size = 0;
-    std::FILE *stream = open_memstream(&text, &size);
-    if (stream == nullptr) {
-        return system_failure("listing UCX's transports");
+    const LogCapture log;
+    ucp_config_t *settings = nullptr;
+    if (const ucs_status_t status = ucp_config_read("MPI", nullptr, &settings); status != UCS_OK) {
+        return log.failure(status == UCS_ERR_INVALID_PARAM ? Cause::bad_setting : Cause::ucx_failed,
+                           "reading UCX's settings", status);
     }
-    ucp_context_print_info(context, stream);
-    std::fclose(stream);
-    const Handle<char *, std::free> owner{text};
-    return parse_transports({text, size});
+    ConfigHandle config{settings};
+    // Ranks exchange worker addresses, so nbx needs no connection manager. Opening one has crashed on hosts
+    // without InfiniBand.
+    if (const ucs_status_t status = ucp_config_modify(settings, "SOCKADDR_TLS_PRIORITY", "");
+        status != UCS_OK) {
+        return log.failure(Cause::ucx_failed, "turning off UCX's connection managers", status);
+    }
+    const ucs_status_t status =
+        transports.empty() ? UCS_OK : ucp_config_modify(settings, "TLS", transports.c_str());
+    if (status != UCS_OK) {
+        return log.failure(Cause::ucx_failed, "choosing UCX's transports", status);
+    }
+    return config;
 }
 
 } // namespace
@@ -77,31 +72,45 @@ std::vector<Transport> parse_transports(std::string_view context_info)
     return transports;
 }
 
-Result<Context> Context::create()
+std::optional<Reason> Context::check_version()
 {
-    if (auto too_old = check_version()) {
-        return *too_old;
+    constexpr std::pair oldest{1U, 13U};
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    ucp_get_version(&major, &minor, &release);
+    if (std::pair{major, minor} >= oldest) {
+        return std::nullopt;
+    }
+    Dl_info library{};
+    const bool is_known = dladdr(reinterpret_cast<void *>(ucp_get_version_string), &library) != 0;
+    return Reason{Cause::ucx_too_old, "loading UCX",
+                  std::string{is_known ? library.dli_fname : "the library"} + " is version " +
+                      std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(release) +
+                      ", and nbx needs 1.13"};
+}
+
+Result<Context> Context::create(const std::string &transports)
+{
+    const auto config = read_config(transports);
+    if (!config) {
+        return config.reason();
     }
     const LogCapture log;
-    ucp_config_t *settings = nullptr;
-    if (const ucs_status_t status = ucp_config_read("MPI", nullptr, &settings); status != UCS_OK) {
-        return log.failure(Cause::bad_setting, "reading UCX's settings", status);
-    }
-    const ConfigHandle config{settings};
     const ucp_params_t parameters = context_parameters();
     ucp_context_h handle = nullptr;
-    if (const ucs_status_t status = ucp_init(&parameters, config.get(), &handle); status != UCS_OK) {
+    if (const ucs_status_t status = ucp_init(&parameters, config->get(), &handle); status != UCS_OK) {
         const Cause cause = status == UCS_ERR_NO_DEVICE ? Cause::no_transport : Cause::ucx_failed;
         return log.failure(cause, "initialising UCX", status);
     }
     Context context;
     context.handle_.reset(handle);
-    auto transports = transports_of(handle);
-    if (!transports) {
-        return transports.reason();
+    const auto info = printed_by("listing UCX's transports",
+                                 [handle](std::FILE *stream) { ucp_context_print_info(handle, stream); });
+    if (!info) {
+        return info.reason();
     }
-    context.transports_ = std::move(*transports);
-    context.warnings_ = log.words();
+    context.transports_ = parse_transports(*info);
     return context;
 }
 
@@ -114,8 +123,7 @@ Result<Registration> Context::register_memory(void *address, std::size_t size) c
     parameters.length = size;
     ucp_mem_h memory = nullptr;
     if (const ucs_status_t status = ucp_mem_map(get(), &parameters, &memory); status != UCS_OK) {
-        return log.failure(Cause::registration_failed, "registering " + std::to_string(size) + " bytes",
-                           status);
+        return log.failure(Cause::registration_failed, "registering " + name_size(size), status);
     }
     Registration registration;
     registration.memory_ = {memory, Registration::Unmap{get()}};

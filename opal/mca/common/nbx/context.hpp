@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/handles.hpp"
 #include "opal/mca/common/nbx/reason.hpp"
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ struct Transport {
     std::string name;
     std::string device;
 
+    // Whether it goes through a device that UCX_NET_DEVICES can name.
+    bool is_network() const noexcept { return name == "tcp" || uses_rdma_device(); }
     bool uses_rdma_device() const noexcept;
     // Whether a put or get completes without the target's CPU.
     bool has_native_rma() const noexcept;
@@ -45,19 +48,19 @@ public:
     // Each UCX request starts with this many bytes for our own use.
     static constexpr std::size_t request_space = sizeof(void *);
 
-    static Result<Context> create();
+    // Comes before any other call to UCX.
+    static std::optional<Reason> check_version();
+    // `transports` replaces UCX_TLS, unless it is empty.
+    static Result<Context> create(const std::string &transports = {});
 
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }
-    // What UCX complained of on the way to a working context.
-    const std::string &warnings() const noexcept { return warnings_; }
 
     Result<Registration> register_memory(void *address, std::size_t size) const;
 
 private:
     ContextHandle handle_;
     std::vector<Transport> transports_;
-    std::string warnings_;
 };
 
 } // namespace nbx

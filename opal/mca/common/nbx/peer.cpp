@@ -12,6 +12,9 @@ void visit_fields(Self &self, Visitor &visit)
     visit(self.host_name);
     visit(self.kernel_id);
     visit(self.transports);
+    visit(self.offer);
+    visit(self.choices);
+    visit(self.reaches_other_hosts);
     visit(self.native_rma);
     visit(self.arena);
     visit(self.bell);

@@ -34,6 +34,9 @@ struct Introduction {
     std::string host_name;
     std::string kernel_id;  // equal in processes that might share memory
     std::string transports; // their names, sorted
+    std::string offer;      // the same with their devices, for a person
+    std::string choices;    // the settings that chose them, as typed
+    bool reaches_other_hosts = false;
     bool native_rma = false;
     FileAddress arena;
     FileAddress bell;

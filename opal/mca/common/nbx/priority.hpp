@@ -13,8 +13,18 @@ struct Priority {
     std::string basis; // what it rests on, for a person
 };
 
+// The parameters that bear on the priority, as typed.
+struct Preferences {
+    int priority = -1;           // negative: take it from the context
+    std::string tls = "any";     // nbx serves only if the context has one of these transports
+    std::string devices = "any"; // patterns; nbx steps back unless a device has such a driver
+};
+
+std::optional<Reason> check_allowed(std::span<const Transport> transports, const Preferences &preferences);
+
 // The priority that an initialised context earns. `foreign_fabric` is empty unless the window spans hosts
 // and this one has such a fabric.
-Priority priority_of(std::span<const Transport> transports, const std::string &foreign_fabric);
+Priority priority_of(std::span<const Transport> transports, const std::string &foreign_fabric,
+                     const Preferences &preferences = {});
 
 } // namespace nbx

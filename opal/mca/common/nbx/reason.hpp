@@ -10,32 +10,47 @@
 
 namespace nbx {
 
+// Each has a row in reason.cpp and an entry in docs/reasons.md.
 enum class Cause : std::uint8_t {
     ucx_too_old,
     bad_setting,
+    ignored_setting,
     no_transport,
+    not_allowed,
     ucx_failed,
     system_failed,
     out_of_memory,
+    descriptor_limit,
+    locked_memory_limit,
+    file_size_limit,
+    shm_full,
     registration_failed,
     unreachable,
     missing_on_rank,
     wire_mismatch,
+    abi_mismatch,
     not_one_host,
 };
 
 // The stable name of a cause, under which the manual explains it.
 std::string_view code_of(Cause cause) noexcept;
+std::string_view headline_of(Cause cause) noexcept;
 
 struct Reason {
     Cause cause{};
-    std::string step;  // what nbx was doing
-    std::string words; // what UCX or the system answered
+    std::string step;      // what nbx was doing
+    std::string words;     // what UCX or the system answered
+    std::string setting{}; // the setting or limit to blame, as typed
+    std::string fix{};     // where there is better advice than the cause's own
+    std::string offer{};   // what this host has instead
 };
+
+std::string fix_for(const Reason &reason);
 
 // A reason from errno.
 Reason system_failure(std::string step);
 
+// One line, without advice.
 std::string describe(const Reason &reason);
 
 template <typename T>

@@ -1,13 +1,20 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/runtime.hpp"
 
+#include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/precautions.hpp"
 #include "opal/mca/common/nbx/topology.hpp"
+#include "opal/mca/common/nbx/transport_list.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
+#include "opal/mca/common/nbx/ucx_settings.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <set>
+
+#include <sched.h>
 
 namespace nbx {
 namespace {
@@ -28,14 +35,38 @@ std::string transport_names(const Context &context)
     for (const Transport &transport : context.transports()) {
         names.insert(transport.name);
     }
-    std::string list;
-    for (const std::string &name : names) {
-        list += (list.empty() ? "" : ",") + name;
-    }
-    return list;
+    return join(Names{names.begin(), names.end()}, ",");
+}
+
+// Open MPI's and the program's next files need some room too.
+unsigned descriptors_needed(unsigned workers) noexcept
+{
+    constexpr unsigned for_each_worker = 12;
+    constexpr unsigned besides = 16;
+    return besides + for_each_worker * workers;
+}
+
+std::string name_offer(const Introduction &process)
+{
+    return process.offer + (process.choices.empty() ? "" : " with " + process.choices);
 }
 
 } // namespace
+
+// A worker costs memory and descriptors, and more than one helps only threads that run at once.
+unsigned worker_count(int wanted, bool thread_multiple) noexcept
+{
+    constexpr int most_by_default = 4;
+    constexpr int most = 64;
+    if (wanted > 0) {
+        return std::min(wanted, most);
+    }
+    cpu_set_t cores;
+    if (!thread_multiple || sched_getaffinity(0, sizeof cores, &cores) != 0) {
+        return 1;
+    }
+    return std::clamp(CPU_COUNT(&cores), 1, most_by_default);
+}
 
 Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &settings)
 {
@@ -45,19 +76,51 @@ Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &setting
     if (auto runtime = alive.lock()) {
         return runtime;
     }
-    auto context = Context::create();
-    if (!context) {
-        return context.reason();
+    if (auto too_old = Context::check_version()) {
+        return *too_old;
     }
-    auto runtime = std::make_shared<Runtime>(std::move(*context));
-    if (auto failure = runtime->start(settings)) {
-        return *failure;
+    if (auto too_few = check_spare_descriptors(descriptors_needed(settings.ucx_workers()))) {
+        return *too_few;
     }
-    alive = runtime;
+    UcxSettings ucx;
+    auto runtime = create(settings, ucx.choices());
+    if (!runtime) {
+        return ucx.blame(runtime.reason());
+    }
+    ucx.compare_with((*runtime)->context_.transports());
+    (*runtime)->notice_ = ucx.notice();
+    for (const UcxSetting &setting : ucx.all()) {
+        if (!setting.remark.empty()) {
+            settings.remark(setting.typed.assignment() + ": " + setting.remark);
+        }
+    }
+    alive = *runtime;
     return runtime;
 }
 
-std::optional<Reason> Runtime::start(const RuntimeSettings &settings)
+Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings, const std::string &choices)
+{
+    const Precautions precautions = take_precautions(settings.local_pids, settings.ucx_workers());
+    const LogCapture log;
+    auto context = Context::create(precautions.transports);
+    if (!context) {
+        return context.reason();
+    }
+    if (auto refusal = check_allowed(context->transports(), settings.preferences)) {
+        return *refusal;
+    }
+    auto runtime = std::make_shared<Runtime>(std::move(*context), settings);
+    if (auto failure = runtime->start(choices)) {
+        return *failure;
+    }
+    std::for_each(precautions.remarks.begin(), precautions.remarks.end(), settings.remark);
+    for (const std::string &line : log.lines()) {
+        settings.remark("UCX says \"" + line + "\"");
+    }
+    return runtime;
+}
+
+std::optional<Reason> Runtime::start(const std::string &choices)
 {
     static std::uint32_t incarnations = 0;
     const std::uint32_t incarnation = ++incarnations;
@@ -66,33 +129,38 @@ std::optional<Reason> Runtime::start(const RuntimeSettings &settings)
         return arena.reason();
     }
     arena_ = std::move(*arena);
-    for (std::uint32_t index = 0; index < settings.workers; ++index) {
+    for (std::uint32_t index = 0; index < settings_.workers; ++index) {
         auto worker =
-            Worker::create(context_, *arena_, {settings.name, incarnation, index}, settings.shortcuts);
+            Worker::create(context_, *arena_, {settings_.name, incarnation, index}, settings_.shortcuts);
         if (!worker) {
             return worker.reason();
         }
         workers_.push_back(std::move(*worker));
     }
-    if (settings.helper) {
+    if (settings_.helper) {
         auto helper = Helper::start(context_, workers_);
         if (!helper) {
             return helper.reason();
         }
         helper_ = std::move(*helper);
     }
-    introduce_self(settings, incarnation);
+    introduce_self(choices, incarnation);
     add_peer(self_);
     return std::nullopt;
 }
 
-void Runtime::introduce_self(const RuntimeSettings &settings, std::uint32_t incarnation)
+void Runtime::introduce_self(const std::string &choices, std::uint32_t incarnation)
 {
-    self_.name = settings.name;
+    self_.name = settings_.name;
     self_.incarnation = incarnation;
-    self_.host_name = settings.host_name;
-    self_.kernel_id = kernel_id(settings.host_name);
+    self_.host_name = settings_.host_name;
+    self_.kernel_id = kernel_id(settings_.host_name);
     self_.transports = transport_names(context_);
+    self_.offer = name_transports(context_.transports());
+    self_.choices = choices;
+    self_.reaches_other_hosts = std::any_of(
+        context_.transports().begin(), context_.transports().end(),
+        [](const Transport &transport) { return transport.is_network() && transport.device != "lo"; });
     self_.native_rma = std::any_of(context_.transports().begin(), context_.transports().end(),
                                    [](const Transport &transport) { return transport.has_native_rma(); });
     self_.arena = arena_->address();
@@ -109,14 +177,16 @@ void Runtime::introduce_self(const RuntimeSettings &settings, std::uint32_t inca
 Runtime::~Runtime()
 {
     helper_.reset();
-    // Peers leave at their own pace, and what UCX has to say about that is no news to the user.
-    const LogCapture silence;
+    const LogCapture log;
     try {
         close_endpoints();
+        workers_.clear();
+        for (const std::string &line : log.lines()) {
+            settings_.remark("closing down, perhaps after a peer has left: UCX says \"" + line + "\"");
+        }
     } catch (const std::bad_alloc &) {
-        // The workers destroy what is still open.
+        workers_.clear(); // they destroy what is still open
     }
-    workers_.clear();
 }
 
 void Runtime::close_endpoints()
@@ -137,30 +207,57 @@ void Runtime::close_endpoints()
     });
 }
 
-Priority Runtime::priority(bool across_hosts)
+const Priority &Runtime::priority(bool across_hosts)
 {
-    if (!across_hosts) {
-        return priority_of(context_.transports(), {});
+    const std::lock_guard lock{answers_mutex_};
+    std::optional<Priority> &priority = priorities_[across_hosts ? 1 : 0];
+    if (!priority) {
+        priority = priority_of(context_.transports(), across_hosts ? Topology::load().foreign_fabric() : "",
+                               settings_.preferences);
     }
-    const std::lock_guard lock{findings_mutex_};
-    if (!foreign_fabric_) {
-        foreign_fabric_ = find_foreign_fabric();
-    }
-    return priority_of(context_.transports(), *foreign_fabric_);
+    return *priority;
 }
 
-std::optional<Reason> Runtime::probe(const Peer &peer)
+std::optional<Reason> Runtime::probe(const Peer &peer, int rank)
 {
-    const std::lock_guard lock{findings_mutex_};
-    const auto [answer, is_new] = probes_.try_emplace({peer.transports, peer.kernel_id == self_.kernel_id});
+    const std::lock_guard lock{answers_mutex_};
+    const auto [answer, is_new] =
+        probes_.try_emplace({peer.transports, peer.kernel_id == self_.kernel_id, peer.reaches_other_hosts});
     if (is_new) {
-        Worker &worker = *workers_.front();
-        const std::lock_guard owner{worker.ownership()};
-        if (const auto endpoint = worker.channel(peer, 0).endpoint(); !endpoint) {
-            answer->second = endpoint.reason();
-        }
+        answer->second = try_to_connect(peer);
+    }
+    if (answer->second && answer->second->cause == Cause::unreachable) {
+        return explain_unreachable(*answer->second, peer, rank);
     }
     return answer->second;
+}
+
+std::optional<Reason> Runtime::try_to_connect(const Peer &peer)
+{
+    // Older releases of UCX take any TCP address for reachable, and fail at the first message.
+    if (peer.kernel_id != self_.kernel_id && !(peer.reaches_other_hosts && self_.reaches_other_hosts)) {
+        return Reason{Cause::unreachable, {}, "ranks on two hosts both need a network device other than lo"};
+    }
+    Worker &worker = *workers_.front();
+    const std::lock_guard owner{worker.ownership()};
+    const auto endpoint = worker.channel(peer, 0).endpoint();
+    return endpoint ? std::nullopt : std::optional{endpoint.reason()};
+}
+
+Reason Runtime::explain_unreachable(Reason reason, const Peer &peer, int rank) const
+{
+    const std::string other = "rank " + std::to_string(rank);
+    reason.step = "connecting to " + other + " on " + peer.host_name;
+    reason.setting = self_.choices;
+    reason.offer = self_.offer + ", while " + other + " has " + name_offer(peer);
+    if (self_.choices == peer.choices) {
+        reason.fix =
+            self_.choices.empty()
+                ? "Check that the hosts share a network; run nbx-doctor under mpirun to compare them."
+                : "Allow a transport and a device that lead to the other rank, or unset the setting to let "
+                  "UCX choose.";
+    }
+    return reason;
 }
 
 } // namespace nbx

@@ -5,8 +5,10 @@
 #include "opal/mca/common/nbx/priority.hpp"
 #include "opal/mca/common/nbx/worker.hpp"
 
+#include <array>
 #include <memory>
 #include <mutex>
+#include <tuple>
 
 namespace nbx {
 
@@ -16,7 +18,15 @@ struct RuntimeSettings {
     unsigned workers = 1;
     bool shortcuts = true;
     bool helper = true;
+    void (*remark)(const std::string &) = [](const std::string &) {}; // for verbose output
+    Preferences preferences{};
+    std::vector<std::int32_t> local_pids{}; // of the job's other processes on this host
+
+    unsigned ucx_workers() const noexcept { return workers + (helper ? 1 : 0); }
 };
+
+// `wanted` is 0 or less for the default.
+unsigned worker_count(int wanted, bool thread_multiple) noexcept;
 
 // The process's UCP context with its worker pool, shared memory, peers and helper thread: all or nothing.
 class Runtime {
@@ -24,7 +34,10 @@ public:
     // The runtime that is alive, or else a new one with these settings. The last owner tears it down.
     static Result<std::shared_ptr<Runtime>> acquire(const RuntimeSettings &settings);
 
-    explicit Runtime(Context context) noexcept : context_{std::move(context)} {}
+    Runtime(Context context, RuntimeSettings settings) noexcept
+        : context_{std::move(context)}, settings_{std::move(settings)}
+    {
+    }
     Runtime(const Runtime &) = delete;
     Runtime &operator=(const Runtime &) = delete;
     ~Runtime();
@@ -35,22 +48,30 @@ public:
     const Introduction &self() const noexcept { return self_; }
     std::uint64_t helper_wake_ups() const noexcept { return helper_ ? helper_->wake_ups() : 0; }
 
-    Priority priority(bool across_hosts);
+    // A wrong setting that does not keep nbx from serving.
+    const std::optional<Reason> &notice() const noexcept { return notice_; }
+    const Priority &priority(bool across_hosts);
 
     Peer *find_peer(nbx_process_name_t name) const { return peers_.find(name); }
     Peer &add_peer(Introduction introduction) { return peers_.add(std::move(introduction), self_); }
     // Whether UCX has a way to the peer. One answer serves all peers that offer the same from the same side.
-    std::optional<Reason> probe(const Peer &peer);
+    // `rank` is what a reason calls it.
+    std::optional<Reason> probe(const Peer &peer, int rank);
 
     // For what UCX may still write to or call back into: it is destroyed after the workers.
     void keep_to_the_end(std::shared_ptr<void> remains) { remains_.push_back(std::move(remains)); }
 
 private:
-    std::optional<Reason> start(const RuntimeSettings &settings);
-    void introduce_self(const RuntimeSettings &settings, std::uint32_t incarnation);
+    static Result<std::shared_ptr<Runtime>> create(const RuntimeSettings &settings,
+                                                   const std::string &choices);
+    std::optional<Reason> start(const std::string &choices);
+    void introduce_self(const std::string &choices, std::uint32_t incarnation);
+    std::optional<Reason> try_to_connect(const Peer &peer);
+    Reason explain_unreachable(Reason reason, const Peer &peer, int rank) const;
     void close_endpoints();
 
     Context context_;
+    RuntimeSettings settings_;
     std::unique_ptr<Arena> arena_;
     Directory peers_;
     std::vector<std::shared_ptr<void>> remains_;
@@ -58,9 +79,10 @@ private:
     std::unique_ptr<Helper> helper_;
     Introduction self_;
 
-    std::mutex findings_mutex_;
-    std::optional<std::string> foreign_fabric_;
-    std::map<std::pair<std::string, bool>, std::optional<Reason>> probes_;
+    std::optional<Reason> notice_;
+    std::mutex answers_mutex_;
+    std::array<std::optional<Priority>, 2> priorities_; // on one host, and across hosts
+    std::map<std::tuple<std::string_view, bool, bool>, std::optional<Reason>> probes_;
 };
 
 } // namespace nbx

@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/topology.hpp"
 
-#include "opal/mca/common/nbx/handles.hpp"
+#include "opal/mca/common/nbx/environment.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <optional>
 #include <string_view>
-
-#include <hwloc.h>
 
 namespace nbx {
 namespace {
-
-using Topology = Handle<hwloc_topology_t, hwloc_topology_destroy>;
 
 struct Fabric {
     std::string_view name;
@@ -30,45 +24,17 @@ constexpr std::array foreign_fabrics{
     Fabric{"Slingshot", "cxi", 0x1590, 0x0371},
 };
 
-// hwloc's GPU plugins start threads in vendor libraries, which have crashed hosts that have no GPU. We need
-// none of the plugins, and the environment is hwloc's only switch for them.
-class NoPlugins {
-public:
-    NoPlugins()
-    {
-        if (const char *path = std::getenv(variable)) {
-            users_path_ = path;
-        }
-        setenv(variable, "", 1);
-    }
-    NoPlugins(const NoPlugins &) = delete;
-    NoPlugins &operator=(const NoPlugins &) = delete;
-    ~NoPlugins()
-    {
-        if (users_path_) {
-            setenv(variable, users_path_->c_str(), 1);
-        } else {
-            unsetenv(variable);
-        }
-    }
+// The GPU back ends start threads in vendor libraries, which have crashed hosts that have no GPU, and Open
+// MPI may have loaded them already. The x86 back end would move this thread from core to core.
+constexpr std::array unwanted_back_ends{"cuda", "nvml", "opencl", "rsmi", "levelzero", "gl", "x86"};
 
-private:
-    static constexpr const char *variable = "HWLOC_PLUGINS_PATH";
-    std::optional<std::string> users_path_;
-};
-
-Topology load_devices()
+// The environment is hwloc's only switch for its plugins, of which we need none.
+hwloc_topology_t new_topology()
 {
+    Overrides no_plugins;
+    no_plugins.set("HWLOC_PLUGINS_PATH", "");
     hwloc_topology_t handle = nullptr;
-    if (const NoPlugins guard; hwloc_topology_init(&handle) != 0) {
-        return nullptr;
-    }
-    Topology topology{handle};
-    // The x86 back end would move this thread from core to core.
-    hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    hwloc_topology_set_all_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_io_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_ALL);
-    return hwloc_topology_load(handle) == 0 ? std::move(topology) : nullptr;
+    return hwloc_topology_init(&handle) == 0 ? handle : nullptr;
 }
 
 bool has_device(hwloc_topology_t topology, const Fabric &fabric) noexcept
@@ -89,16 +55,60 @@ bool has_device(hwloc_topology_t topology, const Fabric &fabric) noexcept
 
 } // namespace
 
-std::string find_foreign_fabric()
+Topology Topology::load()
 {
-    const Topology topology = load_devices();
-    if (!topology) {
+    Topology topology;
+    topology.handle_.reset(new_topology());
+    hwloc_topology_t handle = topology.handle_.get();
+    if (handle == nullptr) {
         return {};
     }
+    for (const char *back_end : unwanted_back_ends) {
+        hwloc_topology_set_components(handle, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, back_end);
+    }
+    hwloc_topology_set_cache_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_type_filter(handle, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_NONE);
+    hwloc_topology_set_io_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_ALL);
+    return hwloc_topology_load(handle) == 0 ? std::move(topology) : Topology{};
+}
+
+std::string Topology::foreign_fabric() const
+{
     const auto *found =
         std::find_if(foreign_fabrics.begin(), foreign_fabrics.end(),
-                     [&](const Fabric &fabric) { return has_device(topology.get(), fabric); });
+                     [&](const Fabric &fabric) { return handle_ && has_device(handle_.get(), fabric); });
     return found == foreign_fabrics.end() ? std::string{} : std::string{found->name};
+}
+
+std::string Topology::numa_nodes_of(std::string_view device) const
+{
+    const std::string_view name = device.substr(0, device.find(':'));
+    for (hwloc_obj_t found = nullptr;
+         handle_ && (found = hwloc_get_next_osdev(handle_.get(), found)) != nullptr;) {
+        if (found->name != nullptr && name == found->name) {
+            std::array<char, 256> nodes{};
+            hwloc_bitmap_list_snprintf(nodes.data(), nodes.size(),
+                                       hwloc_get_non_io_ancestor_obj(handle_.get(), found)->nodeset);
+            return nodes.data();
+        }
+    }
+    return {};
+}
+
+bool Topology::has_gpu() const noexcept
+{
+    constexpr std::array<unsigned short, 3> vendors{0x10de, 0x1002, 0x8086}; // NVIDIA, AMD, Intel
+    constexpr unsigned display = 0x03;
+    constexpr unsigned accelerator = 0x12;
+    for (hwloc_obj_t card = nullptr;
+         handle_ && (card = hwloc_get_next_pcidev(handle_.get(), card)) != nullptr;) {
+        const unsigned kind = card->attr->pcidev.class_id >> 8U;
+        if ((kind == display || kind == accelerator) &&
+            std::count(vendors.begin(), vendors.end(), card->attr->pcidev.vendor_id) != 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 } // namespace nbx

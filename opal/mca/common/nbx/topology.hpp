@@ -1,12 +1,29 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "opal/mca/common/nbx/handles.hpp"
+
 #include <string>
+#include <string_view>
+
+#include <hwloc.h>
 
 namespace nbx {
 
-// The name of a fabric on this host that UCX does not drive, or drives badly; empty if hwloc sees none.
-// hwloc's own settings apply, such as HWLOC_XMLFILE.
-std::string find_foreign_fabric();
+// This host's devices, as hwloc sees them without its plugins. hwloc's own settings apply, such as
+// HWLOC_XMLFILE. If hwloc fails, the topology is empty.
+class Topology {
+public:
+    static Topology load();
+
+    // The name of a fabric that UCX does not drive, or drives badly; empty if there is none.
+    std::string foreign_fabric() const;
+    // "0" or "0-1", for a device as UCX names it; empty for one that is not hardware.
+    std::string numa_nodes_of(std::string_view device) const;
+    bool has_gpu() const noexcept;
+
+private:
+    Handle<hwloc_topology_t, hwloc_topology_destroy> handle_;
+};
 
 } // namespace nbx

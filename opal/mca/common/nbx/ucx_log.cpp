@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/ucx_log.hpp"
 
+#include "opal/mca/common/nbx/handles.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
+
+#include <algorithm>
 #include <array>
 #include <cstdarg>
-#include <cstdio>
+#include <cstdlib>
 #include <new>
+#include <utility>
 
 #include <ucs/debug/log_def.h>
 
 namespace nbx {
 namespace {
 
-std::mutex handler_stack;
-thread_local std::string *captured = nullptr;
+std::recursive_mutex handler_stack;
+thread_local std::vector<std::string> *captured = nullptr;
 
 ucs_log_func_rc_t keep(const char * /*file*/, unsigned /*line*/, const char * /*function*/,
                        ucs_log_level_t level, const ucs_log_component_config_t * /*component*/,
@@ -24,8 +30,8 @@ ucs_log_func_rc_t keep(const char * /*file*/, unsigned /*line*/, const char * /*
     std::array<char, 1024> line{};
     std::vsnprintf(line.data(), line.size(), format, arguments);
     try {
-        if (captured->find(line.data()) == std::string::npos) {
-            captured->append(captured->empty() ? "" : "; ").append(line.data());
+        if (std::find(captured->begin(), captured->end(), line.data()) == captured->end()) {
+            captured->emplace_back(line.data());
         }
     } catch (const std::bad_alloc &) {
         return UCS_LOG_FUNC_RC_CONTINUE;
@@ -35,21 +41,42 @@ ucs_log_func_rc_t keep(const char * /*file*/, unsigned /*line*/, const char * /*
 
 } // namespace
 
-LogCapture::LogCapture() : turn_{handler_stack}
+LogCapture::LogCapture() : turn_{handler_stack}, outer_{std::exchange(captured, &lines_)}
 {
-    captured = &words_;
     ucs_log_push_handler(keep);
 }
 
 LogCapture::~LogCapture()
 {
     ucs_log_pop_handler();
-    captured = nullptr;
+    captured = outer_;
+    try {
+        if (outer_ != nullptr) {
+            outer_->insert(outer_->end(), lines_.begin(), lines_.end());
+        }
+    } catch (const std::bad_alloc &) {
+        return; // only verbose output misses them
+    }
 }
 
 Reason LogCapture::failure(Cause cause, std::string step, ucs_status_t status) const
 {
-    return {cause, std::move(step), words_.empty() ? ucs_status_string(status) : words_};
+    const std::string words = lines_.empty() ? ucs_status_string(status) : join(lines_, "; ");
+    return blame_limit({cause, std::move(step), "UCX says \"" + words + "\""});
+}
+
+Result<std::string> printed_by(const char *step, const std::function<void(std::FILE *)> &print)
+{
+    char *text = nullptr;
+    std::size_t size = 0;
+    std::FILE *stream = open_memstream(&text, &size);
+    if (stream == nullptr) {
+        return system_failure(step);
+    }
+    print(stream);
+    std::fclose(stream);
+    const Handle<char *, std::free> owner{text};
+    return std::string{text, size};
 }
 
 } // namespace nbx

@@ -5,13 +5,17 @@
 
 #include <ucs/type/status.h>
 
+#include <cstdio>
+#include <functional>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace nbx {
 
 // While it lives, UCX's warnings and errors on this thread are kept instead of printed, so that a reason
 // can quote them once for the whole job. UCX's handler stack is process-wide: keep the scope short.
+// Captures nest, and an inner one hands its lines on to the outer when it ends.
 class LogCapture {
 public:
     LogCapture();
@@ -19,12 +23,16 @@ public:
     LogCapture(const LogCapture &) = delete;
     LogCapture &operator=(const LogCapture &) = delete;
 
-    const std::string &words() const noexcept { return words_; }
+    const std::vector<std::string> &lines() const noexcept { return lines_; }
     Reason failure(Cause cause, std::string step, ucs_status_t status) const;
 
 private:
-    std::unique_lock<std::mutex> turn_;
-    std::string words_;
+    std::unique_lock<std::recursive_mutex> turn_;
+    std::vector<std::string> *outer_;
+    std::vector<std::string> lines_;
 };
+
+// What a function of UCX prints to the stream that it is given.
+Result<std::string> printed_by(const char *step, const std::function<void(std::FILE *)> &print);
 
 } // namespace nbx

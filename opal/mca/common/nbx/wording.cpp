@@ -59,4 +59,20 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
     return joined;
 }
 
+std::string wrap(std::string_view text, std::size_t indent, std::size_t width)
+{
+    const std::size_t room = width - std::min(indent, width / 2);
+    std::string wrapped;
+    while (text.size() > room) {
+        const std::size_t before = text.rfind(' ', room);
+        const std::size_t gap = before != std::string_view::npos ? before : text.find(' ');
+        if (gap == std::string_view::npos) {
+            break;
+        }
+        wrapped.append(text.substr(0, gap)).append("\n").append(indent, ' ');
+        text.remove_prefix(gap + 1);
+    }
+    return wrapped.append(text);
+}
+
 } // namespace nbx

@@ -21,4 +21,13 @@ std::string name_size(std::uint64_t bytes);
 
 std::string join(std::span<const std::string> parts, std::string_view separator);
 
+inline bool mentions(std::string_view text, std::string_view part) noexcept
+{
+    return text.find(part) != std::string_view::npos;
+}
+
+// Fills lines of at most `width` columns, where the words allow. Each line after the first starts with
+// `indent` spaces, and the first is taken to start in that column.
+std::string wrap(std::string_view text, std::size_t indent, std::size_t width = 100);
+
 } // namespace nbx

@@ -6,61 +6,60 @@
 #include "opal/mca/base/mca_base_var.h"
 #include "opal/runtime/opal_progress.h"
 
+#include <unistd.h>
+
 OMPI_DECLSPEC extern ompi_osc_base_component_t mca_osc_nbx_component;
 
-static nbx_parameters_t parameters;
 static bool progress_is_registered;
 
-static void add_parameter(const char *name, const char *help, mca_base_var_type_t type,
-                          mca_base_var_info_lvl_t level, void *storage)
+/* If this is not empty, nbx does nothing but say so at the first window. */
+static char abi_mismatch[256];
+
+static bool fits(void)
 {
-    mca_base_component_var_register(&mca_osc_nbx_component.osc_version, name, help, type, NULL, 0, 0, level,
-                                    MCA_BASE_VAR_SCOPE_READONLY, storage);
+    return abi_mismatch[0] == '\0';
 }
 
-static int register_parameters(void)
+static int component_register(void)
 {
-    parameters = (nbx_parameters_t){
-        .priority = -1, .stall_seconds = 60, .shortcuts = true, .helper = true, .opal_mem_hooks = true};
-    add_parameter("priority", "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers",
-                  MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_3, &parameters.priority);
-    add_parameter(
-        "shortcuts",
-        "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
-        "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX",
-        MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_4, &parameters.shortcuts);
-    add_parameter("helper",
-                  "Run a sleeping thread that serves origins while this process computes outside MPI",
-                  MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_4, &parameters.helper);
-    add_parameter("workers",
-                  "UCX workers over which windows are spread, at most 64; 0 means one, or with "
-                  "MPI_THREAD_MULTIPLE one for each core of the process, up to four",
-                  MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_5, &parameters.workers);
-    add_parameter("stall_seconds", "A wait that lasts longer prints once what it waits for; 0 means never",
-                  MCA_BASE_VAR_TYPE_INT, OPAL_INFO_LVL_3, &parameters.stall_seconds);
-    add_parameter("report", "Print each rank's counters at finalize", MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_3,
-                  &parameters.report);
-    add_parameter("no_locks", "Default of the info key no_locks", MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5,
-                  &parameters.no_locks);
-    add_parameter("acc_single_intrinsic", "Default of the info key acc_single_intrinsic",
-                  MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_5, &parameters.acc_single_intrinsic);
-    add_parameter("opal_mem_hooks", "Tell UCX of released memory through Open MPI's hooks instead of its own",
-                  MCA_BASE_VAR_TYPE_BOOL, OPAL_INFO_LVL_6, &parameters.opal_mem_hooks);
-    nbx_counters_register(&mca_osc_nbx_component.osc_version);
+    static char *published_mismatch;
+    const mca_base_component_t *self = &mca_osc_nbx_component.osc_version;
+    if (!nbx_find_abi_mismatch(abi_mismatch, sizeof abi_mismatch)) {
+        nbx_parameters_register(self);
+        nbx_counters_register(self);
+    }
+    published_mismatch = abi_mismatch;
+    mca_base_component_var_register(
+        self, "abi_mismatch",
+        "How this Open MPI differs from the one that nbx was built for; empty if it fits",
+        MCA_BASE_VAR_TYPE_STRING, NULL, 0, MCA_BASE_VAR_FLAG_DEFAULT_ONLY, OPAL_INFO_LVL_9,
+        MCA_BASE_VAR_SCOPE_CONSTANT, &published_mismatch);
     return OMPI_SUCCESS;
 }
 
-/* In some releases osc_init comes after the modex, so the card is published here. */
+/* In some releases osc_init comes after the modex, so the cards are published here. */
 static int component_open(void)
 {
-    return nbx_card_publish(NBX_OSC_CARD, NBX_OSC_WIRE_VERSION) ? OMPI_SUCCESS : OMPI_ERR_NOT_AVAILABLE;
+    if (fits() && !(nbx_card_publish(NBX_PID_CARD, (uint32_t)getpid()) &&
+                    nbx_card_publish(NBX_OSC_CARD, NBX_OSC_WIRE_VERSION))) {
+        return OMPI_ERR_NOT_AVAILABLE;
+    }
+    return OMPI_SUCCESS;
 }
 
 static int component_init(bool progress_threads, bool mpi_threads)
 {
     (void)progress_threads;
     (void)mpi_threads;
-    return nbx_component_init(&parameters) ? OMPI_SUCCESS : OMPI_ERR_OUT_OF_RESOURCE;
+    if (!fits()) {
+        return OMPI_SUCCESS;
+    }
+    if (!nbx_component_init(&nbx_parameters)) {
+        return OMPI_ERR_OUT_OF_RESOURCE;
+    }
+    nbx_guard_against_shmem();
+    nbx_stand_in(nbx_parameters.replace_ucx);
+    return OMPI_SUCCESS;
 }
 
 /* The first window calls this. Requests and datatypes do not exist yet at osc_init. */
@@ -74,6 +73,7 @@ void nbx_begin_serving(void)
 
 static int component_finalize(void)
 {
+    nbx_stand_in(false);
     if (progress_is_registered) {
         opal_progress_unregister(nbx_component_progress);
     }
@@ -96,6 +96,10 @@ static int component_query(ompi_win_t *win, void **base, size_t size, int disp_u
                            struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
+    if (!fits()) {
+        nbx_tell_of_abi_mismatch(&creation, abi_mismatch);
+        return -1;
+    }
     return nbx_component_query(&creation);
 }
 
@@ -115,7 +119,7 @@ ompi_osc_base_component_t mca_osc_nbx_component = {
             .mca_component_name = "nbx",
             MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION),
             .mca_open_component = component_open,
-            .mca_register_component_params = register_parameters,
+            .mca_register_component_params = component_register,
         },
     .osc_init = component_init,
     .osc_query = component_query,

@@ -11,7 +11,7 @@
 #include "ompi/win/win.h"
 
 #include "ompi/mca/osc/nbx/glue/core.h"
-#include "ompi/mca/osc/nbx/glue/services.h"
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -30,6 +30,15 @@ void nbx_add_communication(ompi_osc_base_module_t *module);
 void nbx_add_synchronisation(ompi_osc_base_module_t *module);
 
 int nbx_module_create(const nbx_creation_t *creation, void **base);
+
+extern nbx_parameters_t nbx_parameters;
+void nbx_parameters_register(const mca_base_component_t *component);
+
+/* Leaves in `words` how the running Open MPI differs from the one that nbx was built for, or nothing. */
+bool nbx_find_abi_mismatch(char *words, size_t capacity);
+
+/* Starts or stops keeping osc/ucx from being asked. */
+void nbx_stand_in(bool wanted);
 
 /* Offers the counters as MPI_T performance variables. */
 void nbx_counters_register(const mca_base_component_t *component);

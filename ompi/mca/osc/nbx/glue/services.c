@@ -6,6 +6,7 @@
 #include "ompi/group/group.h"
 #include "ompi/mca/coll/coll.h"
 #include "ompi/mca/osc/base/base.h"
+#include "ompi/proc/proc.h"
 #include "ompi/runtime/mpiruntime.h"
 #include "opal/runtime/opal_progress.h"
 #include "opal/util/output.h"
@@ -29,6 +30,45 @@ nbx_process_name_t nbx_comm_process(ompi_communicator_t *comm, int rank)
 bool nbx_comm_spans_hosts(ompi_communicator_t *comm)
 {
     return ompi_group_have_remote_peers(comm->c_local_group);
+}
+
+void nbx_comm_host_name(ompi_communicator_t *comm, int rank, char *name, size_t capacity)
+{
+    char *found = opal_get_proc_hostname(&ompi_comm_peer_lookup(comm, rank)->super);
+    snprintf(name, capacity, "%s", found != NULL ? found : "");
+#if OMPI_MAJOR_VERSION >= 5
+    free(found);
+#endif
+}
+
+/* Open MPI has a record of every process on this host, though not of all others. */
+size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity)
+{
+    size_t known = 0;
+    size_t count = 0;
+    ompi_proc_t **processes = ompi_proc_get_allocated(&known);
+    for (size_t index = 0; processes != NULL && index < known; ++index) {
+        const opal_proc_t *process = &processes[index]->super;
+        if (processes[index] == ompi_proc_local() || !OPAL_PROC_ON_LOCAL_NODE(process->proc_flags)) {
+            continue;
+        }
+        if (count < capacity) {
+            names[count] = nbx_process_name(process->proc_name.jobid, process->proc_name.vpid);
+        }
+        ++count;
+    }
+    free(processes);
+    return count;
+}
+
+const char *nbx_creating_call(int flavor)
+{
+    switch (flavor) {
+    case MPI_WIN_FLAVOR_ALLOCATE: return "MPI_Win_allocate";
+    case MPI_WIN_FLAVOR_SHARED: return "MPI_Win_allocate_shared";
+    case MPI_WIN_FLAVOR_DYNAMIC: return "MPI_Win_create_dynamic";
+    default: return "MPI_Win_create";
+    }
 }
 
 int nbx_comm_allgather(ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each)
@@ -66,7 +106,8 @@ void nbx_print(const char *line)
 
 bool nbx_is_verbose(void)
 {
-    return opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
+    return nbx_parameters.verbose > 0 ||
+           opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
 }
 
 void nbx_abort_job(ompi_communicator_t *comm)

@@ -15,7 +15,7 @@ struct opal_info_t;
 typedef struct nbx_window nbx_window_t;
 
 /* Raise it with any change to what ranks send to each other or share in memory. */
-enum { NBX_OSC_WIRE_VERSION = 1 };
+enum { NBX_OSC_WIRE_VERSION = 2 };
 
 typedef enum {
     NBX_OP_NONE, /* a user's operation, which one-sided calls do not take */
@@ -139,6 +139,11 @@ typedef struct {
     int priority;      /* negative: take it from the context */
     int workers;       /* 0: as many as the thread level can use */
     int stall_seconds; /* 0: never report a wait */
+    int progress_iterations;
+    int verbose;
+    char *tls;
+    char *devices;
+    bool replace_ucx;
     bool shortcuts;
     bool helper;
     bool report;

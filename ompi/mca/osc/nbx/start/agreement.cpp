@@ -10,13 +10,14 @@ namespace {
 struct Opinion {
     std::optional<Reason> objection;
     bool sees_stranger = false;
-    Priority priority;
+    const Priority *priority = nullptr;
 };
 
 // Combined by maximum.
 struct Ballot {
     int objects;
     int sees_stranger;
+    int has_notice;
     int negated_priority;
 };
 
@@ -39,12 +40,12 @@ Opinion form_opinion(const Comm &comm, Runtime &runtime, bool needs_one_host)
                     false,
                     {}};
         }
-        if (auto unreachable = runtime.probe(*peer)) {
+        if (auto unreachable = runtime.probe(*peer, rank)) {
             return {std::move(unreachable), false, {}};
         }
         across_hosts = across_hosts || peer->kernel_id != runtime.self().kernel_id;
     }
-    return {std::nullopt, false, runtime.priority(across_hosts)};
+    return {std::nullopt, false, &runtime.priority(across_hosts)};
 }
 
 std::optional<Reason> introduce(Comm &comm, Runtime &runtime)
@@ -59,36 +60,36 @@ std::optional<Reason> introduce(Comm &comm, Runtime &runtime)
     return std::nullopt;
 }
 
-Ballot vote(Comm &comm, Opinion &opinion, int own_priority)
+Ballot vote(Comm &comm, const Opinion &opinion, bool has_notice)
 {
-    if (own_priority >= 0) {
-        opinion.priority = {own_priority, "set by osc_nbx_priority"};
-    }
-    return comm.maximum(
-        Ballot{opinion.objection ? 1 : 0, opinion.sees_stranger ? 1 : 0, -opinion.priority.value});
+    return comm.maximum(Ballot{opinion.objection ? 1 : 0, opinion.sees_stranger ? 1 : 0, has_notice ? 1 : 0,
+                               opinion.priority != nullptr ? -opinion.priority->value : 0});
 }
 
 } // namespace
 
-Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, int own_priority)
+Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice)
 {
     Opinion opinion =
         runtime ? form_opinion(comm, **runtime, needs_one_host) : Opinion{runtime.reason(), false, {}};
-    Ballot ballot = vote(comm, opinion, own_priority);
+    Ballot ballot = vote(comm, opinion, has_notice);
     if (ballot.objects == 0 && ballot.sees_stranger != 0) {
         auto malformed = introduce(comm, **runtime);
         opinion = malformed ? Opinion{std::move(malformed), false, {}}
                             : form_opinion(comm, **runtime, needs_one_host);
-        ballot = vote(comm, opinion, own_priority);
+        ballot = vote(comm, opinion, has_notice);
     }
     if (ballot.objects != 0 || comm.failure()) {
-        return comm.gather_complaints(opinion.objection).value_or(Complaint{{}, {comm.rank()}});
+        return {comm.gather_complaints(opinion.objection)};
     }
-    if (-ballot.negated_priority != opinion.priority.value) {
-        return Priority{-ballot.negated_priority,
-                        "another rank's is lower than ours, where " + opinion.priority.basis};
-    }
-    return opinion.priority;
+    return {std::nullopt, -ballot.negated_priority, opinion.priority, ballot.has_notice != 0};
+}
+
+std::string describe(const Verdict &verdict)
+{
+    const bool is_ours = verdict.priority == verdict.own->value;
+    return text("priority ", verdict.priority, ": ",
+                is_ours ? "" : "another rank's is lower than ours, where ", verdict.own->basis);
 }
 
 } // namespace nbx::osc

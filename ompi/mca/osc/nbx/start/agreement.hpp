@@ -4,15 +4,21 @@
 #include "ompi/mca/osc/nbx/start/comm.hpp"
 #include "opal/mca/common/nbx/runtime.hpp"
 
-#include <variant>
-
 namespace nbx::osc {
 
-using Verdict = std::variant<Priority, Complaint>;
+struct Verdict {
+    std::optional<Complaint> complaint;
+    int priority = 0;
+    const Priority *own = nullptr; // this rank's, which may be higher
+    bool someone_has_notice = false;
+};
 
 // Collective. Open MPI lets each rank choose a component alone, so the ranks settle on one verdict here:
 // the lowest priority among them, or what keeps any of them from serving. Strangers are introduced on the
 // way. Among ranks that have met, this is one allreduce.
-Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, int own_priority);
+Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice);
+
+// The priority of a verdict without a complaint, and what it rests on.
+std::string describe(const Verdict &verdict);
 
 } // namespace nbx::osc

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/start/cards.hpp"
 
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/status.hpp"
 
 namespace nbx::osc {
@@ -18,48 +19,56 @@ bool same_job(nbx_process_name_t one, nbx_process_name_t other) noexcept
 
 std::optional<Reason> CardReader::check(nbx_process_name_t process, bool is_near)
 {
-    const std::lock_guard lock{mutex_};
-    if (process == nbx_own_name() || present_.contains(process)) {
+    if (process == nbx_own_name()) {
         return std::nullopt;
     }
+    const std::lock_guard lock{mutex_};
+    const auto [known, is_new] = versions_.try_emplace(process);
+    std::uint32_t &version = known->second;
     const bool is_at_hand = is_near && same_job(process, nbx_own_name());
-    const std::uint32_t version = nbx_card_read(NBX_OSC_CARD, process, is_at_hand ? 0 : patience_seconds);
+    if (is_new) {
+        version = nbx_card_read(NBX_OSC_CARD, process, is_at_hand ? 0 : patience_seconds);
+    }
     if (version == NBX_NO_CARD) {
         return Reason{Cause::missing_on_rank, "looking for osc/nbx",
-                      "it is not installed there, or is excluded"};
+                      text("it is not installed there, is excluded, or was built for another Open MPI",
+                           is_at_hand ? "" : text("; no sign of it came in ", patience_seconds, " seconds"))};
     }
     if (version != NBX_OSC_WIRE_VERSION) {
-        return Reason{Cause::wire_mismatch, "comparing versions of osc/nbx",
-                      text("wire version ", version, " there, ", int{NBX_OSC_WIRE_VERSION}, " here")};
+        return Reason{
+            Cause::wire_mismatch, "comparing versions of osc/nbx",
+            text("its wire version is ", version, ", where another rank's is ", int{NBX_OSC_WIRE_VERSION})};
     }
-    present_.insert(process);
     return std::nullopt;
 }
 
 std::optional<CardReader::Absence> CardReader::find_absence(const Comm &comm)
 {
-    if (nbx_comm_spans_hosts(comm.get())) {
-        const int right = (comm.rank() + 1) % comm.size();
-        auto reason = check(comm.process(right), false);
-        return reason ? std::optional{Absence{{std::move(*reason), {right}}, false, true}} : std::nullopt;
-    }
-    Complaint complaint;
-    int first_present = comm.rank();
-    for (int rank = 0; rank < comm.size(); ++rank) {
-        auto reason = check(comm.process(rank), true);
-        if (!reason) {
-            first_present = std::min(first_present, rank);
-            continue;
+    const bool is_one_host = !nbx_comm_spans_hosts(comm.get());
+    const int right = (comm.rank() + 1) % comm.size();
+    std::optional<Absence> absence;
+    for (int rank = is_one_host ? 0 : right; rank < (is_one_host ? comm.size() : right + 1); ++rank) {
+        if (auto reason = check(comm.process(rank), is_one_host)) {
+            if (!absence) {
+                absence = Absence{{}, is_one_host};
+            }
+            absence->complaint.add(rank, comm.host_name(rank), std::move(*reason));
         }
-        if (complaint.ranks.empty()) {
-            complaint.reason = std::move(*reason);
+    }
+    return absence;
+}
+
+std::vector<std::int32_t> read_local_pids()
+{
+    std::vector<nbx_process_name_t> processes(nbx_local_processes(nullptr, 0));
+    nbx_local_processes(processes.data(), processes.size());
+    std::vector<std::int32_t> pids;
+    for (const nbx_process_name_t process : processes) {
+        if (const std::uint32_t pid = nbx_card_read(NBX_PID_CARD, process, 0); pid != NBX_NO_CARD) {
+            pids.push_back(static_cast<std::int32_t>(pid));
         }
-        complaint.ranks.push_back(rank);
     }
-    if (complaint.ranks.empty()) {
-        return std::nullopt;
-    }
-    return Absence{std::move(complaint), true, first_present == comm.rank()};
+    return pids;
 }
 
 } // namespace nbx::osc

@@ -4,7 +4,7 @@
 #include "ompi/mca/osc/nbx/start/comm.hpp"
 
 #include <mutex>
-#include <unordered_set>
+#include <unordered_map>
 
 namespace nbx::osc {
 
@@ -15,7 +15,6 @@ public:
         Complaint complaint;
         // On one host all ranks read the same cards. Across hosts only we know, and the job has to end.
         bool known_to_all;
-        bool ours_to_tell;
     };
 
     std::optional<Absence> find_absence(const Comm &comm);
@@ -24,7 +23,10 @@ private:
     std::optional<Reason> check(nbx_process_name_t process, bool is_near);
 
     std::mutex mutex_;
-    std::unordered_set<nbx_process_name_t> present_;
+    std::unordered_map<nbx_process_name_t, std::uint32_t> versions_;
 };
+
+// Those of the job's other processes on this host that have nbx.
+std::vector<std::int32_t> read_local_pids();
 
 } // namespace nbx::osc

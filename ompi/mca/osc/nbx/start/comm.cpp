@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/start/comm.hpp"
 
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/status.hpp"
 
 namespace nbx::osc {
-namespace {
 
-template <typename MaybeConst, typename Visitor>
-void visit_fields(MaybeConst &reason, Visitor &visit)
+std::string Comm::host_name(int rank) const
 {
-    visit(reason.cause);
-    visit(reason.step);
-    visit(reason.words);
+    std::array<char, 256> name{};
+    nbx_comm_host_name(comm_, rank, name.data(), name.size());
+    return name.data();
 }
-
-} // namespace
 
 std::optional<Reason> Comm::failure() const
 {
@@ -50,35 +47,11 @@ std::vector<Blob> Comm::gather_blobs(Bytes mine)
 
 std::optional<Complaint> Comm::gather_complaints(const std::optional<Reason> &mine)
 {
-    Packer packer;
-    packer(mine.has_value());
-    if (mine) {
-        visit_fields(*mine, packer);
-    }
-    const std::vector<Blob> blobs = gather_blobs(packer.take());
+    const std::vector<Blob> grievances = gather_blobs(pack_grievance(nbx_host_name(), mine));
     if (auto broken = failure()) {
-        return Complaint{*broken, {rank_}};
+        return Complaint{*broken, {{rank_}, {nbx_host_name()}}};
     }
-    Complaint complaint;
-    for (int rank = 0; rank < size_; ++rank) {
-        Unpacker unpacker{blobs[rank]};
-        bool complains = false;
-        unpacker(complains);
-        if (complains && complaint.ranks.empty()) {
-            visit_fields(complaint.reason, unpacker);
-        }
-        if (complains) {
-            complaint.ranks.push_back(rank);
-        }
-    }
-    return complaint.ranks.empty() ? std::nullopt : std::optional{complaint};
-}
-
-std::string describe(const Complaint &complaint)
-{
-    const std::size_t others = complaint.ranks.size() - 1;
-    return text("rank ", complaint.ranks.front(), others == 0 ? "" : text(" and ", others, " more"), ": ",
-                describe(complaint.reason));
+    return complaint_from(grievances);
 }
 
 } // namespace nbx::osc

@@ -2,19 +2,12 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/glue/services.h"
-#include "opal/mca/common/nbx/bytes.hpp"
-#include "opal/mca/common/nbx/reason.hpp"
+#include "opal/mca/common/nbx/complaint.hpp"
 
 #include <array>
 #include <optional>
 
 namespace nbx::osc {
-
-// A reason, and the ranks that gave one.
-struct Complaint {
-    Reason reason; // the lowest rank's
-    std::vector<int> ranks;
-};
 
 // The communicator on which a window is being made. We use it only then, when all its ranks call us.
 // After a collective has failed, failure() says so and the results mean nothing.
@@ -29,6 +22,7 @@ public:
     int rank() const noexcept { return rank_; }
     int size() const noexcept { return size_; }
     nbx_process_name_t process(int rank) const noexcept { return nbx_comm_process(comm_, rank); }
+    std::string host_name(int rank) const;
     std::optional<Reason> failure() const;
 
     // Each int of `values` becomes its maximum over the ranks.
@@ -62,7 +56,5 @@ private:
     int size_;
     int error_class_ = 0;
 };
-
-std::string describe(const Complaint &complaint);
 
 } // namespace nbx::osc

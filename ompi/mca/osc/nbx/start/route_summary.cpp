@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/start/route_summary.hpp"
 
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <map>
 
 namespace nbx::osc {
 namespace {
-
-const char *name_of_flavor(int flavor) noexcept
-{
-    switch (flavor) {
-    case MPI_WIN_FLAVOR_ALLOCATE: return "MPI_Win_allocate";
-    case MPI_WIN_FLAVOR_SHARED: return "MPI_Win_allocate_shared";
-    case MPI_WIN_FLAVOR_DYNAMIC: return "MPI_Win_create_dynamic";
-    default: return "MPI_Win_create";
-    }
-}
 
 // Foretells Window::first_contact, which must not run here: it would map memory that may never be used.
 const char *routes_to(const Window &window, int rank, const Peer &peer, bool shortcuts) noexcept
@@ -47,7 +38,7 @@ std::string describe_routes(const Window &window, const Comm &comm, bool shortcu
         ranks_by_routes[routes_to(window, rank, peer, shortcuts)].push_back(rank);
     }
     std::string line =
-        text("osc/nbx: rank ", window.rank(), ": routes of ", name_of_flavor(window.flavor()), ": ");
+        text("osc/nbx: rank ", window.rank(), ": routes of ", nbx_creating_call(window.flavor()), ": ");
     for (const auto &[routes, ranks] : ranks_by_routes) {
         line += text("to ", name_ranks(ranks), ": ", routes, "; ");
     }

@@ -20,9 +20,14 @@ static inline nbx_process_name_t nbx_process_name(uint32_t job, uint32_t process
 
 nbx_process_name_t nbx_own_name(void);
 const char *nbx_host_name(void);
+/* A directory that the job's processes on this host share and the launcher removes, or NULL. */
+const char *nbx_job_directory(void);
 
 /* Lets OPAL's memory hooks tell UCX of released memory. Must come before any ucp_init. */
 void nbx_forward_memory_releases(void);
+
+/* Keeps a known fault of Open MPI 4.1's OpenSHMEM from crashing the process when memory is released. */
+void nbx_guard_against_shmem(void);
 
 /* A card tells other processes, through PMIx, that a component is here and which wire version it speaks. */
 enum { NBX_NO_CARD = 0 };

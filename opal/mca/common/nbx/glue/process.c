@@ -3,11 +3,16 @@
 #include "opal_config.h"
 
 #include "opal/mca/base/mca_base_framework.h"
+#include "opal/mca/installdirs/installdirs.h"
 #include "opal/mca/memory/base/base.h"
 #include "opal/memoryhooks/memory.h"
 #include "opal/util/proc.h"
 
 #include "opal/mca/common/nbx/glue/glue.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
 
 #include <ucm/api/ucm.h>
 
@@ -19,6 +24,11 @@ nbx_process_name_t nbx_own_name(void)
 const char *nbx_host_name(void)
 {
     return opal_process_info.nodename != NULL ? opal_process_info.nodename : "this host";
+}
+
+const char *nbx_job_directory(void)
+{
+    return opal_process_info.job_session_dir;
 }
 
 static void tell_ucx_of_release(void *address, size_t size, void *unused, bool from_allocator)
@@ -37,4 +47,17 @@ void nbx_forward_memory_releases(void)
         ucm_set_external_event(UCM_EVENT_VM_UNMAPPED);
         opal_mem_hooks_register_release(tell_ucx_of_release, NULL);
     }
+}
+
+/* Its spml/ucx leaves a memory hook behind in a library that is then unloaded, so that the next munmap, ours
+ * for one, jumps into the void. We keep that library loaded. */
+void nbx_guard_against_shmem(void)
+{
+#if OPAL_MAJOR_VERSION < 5
+    char path[OPAL_PATH_MAX];
+    snprintf(path, sizeof path, "%s/libmca_common_ucx.so.40", opal_install_dirs.libdir);
+    if (dlsym(RTLD_DEFAULT, "shmem_init") != NULL && dlopen(path, RTLD_LAZY | RTLD_NODELETE) == NULL) {
+        dlopen(strrchr(path, '/') + 1, RTLD_LAZY | RTLD_NODELETE);
+    }
+#endif
 }

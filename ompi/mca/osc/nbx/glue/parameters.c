@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The MCA parameters. docs/parameters.md lists the same. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "opal/mca/base/mca_base_var.h"
+
+nbx_parameters_t nbx_parameters;
+
+static const mca_base_component_t *owner;
+
+static const nbx_parameter_t table[] = {
+    {"priority", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.priority,
+     "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers"},
+    {"replace_ucx", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.replace_ucx,
+     "Keep osc/ucx from being asked for windows, unless it is named in the parameter osc"},
+    {"verbose", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.verbose,
+     "Above 0, print the priority, what it rests on, and each window's routes, as osc_base_verbose 10 does"},
+    {"report", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.report,
+     "Print each rank's counters at finalize"},
+    {"stall_seconds", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.stall_seconds,
+     "A wait that lasts longer prints once what it waits for; 0 means never"},
+    {"tls", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.tls,
+     "Serve only if UCX has one of these transports; a leading ^ negates the list, and any allows all"},
+    {"devices", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.devices,
+     "Step back behind osc/rdma unless the driver of one of UCX's devices matches one of these patterns, "
+     "such as mlx*; any allows all"},
+    {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shortcuts,
+     "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
+     "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX"},
+    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.helper,
+     "Run a sleeping thread that serves origins while this process computes outside MPI"},
+    {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.workers,
+     "UCX workers over which windows are spread, at most 64; 0 means one, or with "
+     "MPI_THREAD_MULTIPLE one for each core of the process, up to four"},
+    {"no_locks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_5, &nbx_parameters.no_locks,
+     "Default of the info key no_locks"},
+    {"acc_single_intrinsic", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_5, &nbx_parameters.acc_single_intrinsic,
+     "Default of the info key acc_single_intrinsic"},
+    {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.progress_iterations,
+     "How often a wait polls nbx's own worker for each time that it runs Open MPI's other components"},
+    {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.opal_mem_hooks,
+     "Tell UCX of released memory through Open MPI's hooks instead of its own"},
+};
+
+enum { PARAMETER_COUNT = sizeof table / sizeof *table };
+
+static void register_all(void)
+{
+    static const mca_base_var_type_t types[] = {
+        [NBX_PARAMETER_BOOL] = MCA_BASE_VAR_TYPE_BOOL,
+        [NBX_PARAMETER_INT] = MCA_BASE_VAR_TYPE_INT,
+        [NBX_PARAMETER_TEXT] = MCA_BASE_VAR_TYPE_STRING,
+    };
+    for (const nbx_parameter_t *one = table; one != table + PARAMETER_COUNT; ++one) {
+        mca_base_component_var_register(owner, one->name, one->help, types[one->kind], NULL, 0, 0,
+                                        (mca_base_var_info_lvl_t)one->level, MCA_BASE_VAR_SCOPE_READONLY,
+                                        one->storage);
+    }
+}
+
+void nbx_parameters_register(const mca_base_component_t *component)
+{
+    owner = component;
+    nbx_parameters = (nbx_parameters_t){
+        .priority = -1,
+        .stall_seconds = 60,
+        .progress_iterations = 32,
+        .tls = "any",
+        .devices = "any",
+        .replace_ucx = true,
+        .shortcuts = true,
+        .helper = true,
+        .opal_mem_hooks = true,
+    };
+    nbx_register_tidily(table, PARAMETER_COUNT, register_all);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The other one-sided components: standing in for osc/ucx, and asking whether any would take over. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "ompi/mca/osc/base/base.h"
+
+#include <string.h>
+
+static ompi_osc_base_component_query_fn_t stock_query;
+static bool is_standing_in;
+
+static ompi_osc_base_component_t *component_in(const mca_base_component_list_item_t *item)
+{
+    return (ompi_osc_base_component_t *)item->cli_component;
+}
+
+static bool is_called(const ompi_osc_base_component_t *component, const char *name)
+{
+    return strcmp(component->osc_version.mca_component_name, name) == 0;
+}
+
+/* A rank without nbx still asks osc/ucx, and all ranks must come to the same choice. */
+static int query_in_place_of_stock(ompi_win_t *win, void **base, size_t size, int disp_unit,
+                                   struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
+{
+    if (is_standing_in && nbx_component_is_everywhere(comm)) {
+        return -1;
+    }
+    return stock_query(win, base, size, disp_unit, comm, info, flavor);
+}
+
+/* Any list that is not one of exclusions names every component that was loaded. */
+static bool user_named_components(void)
+{
+    const char *selection = ompi_osc_base_framework.framework_selection;
+    return selection != NULL && selection[0] != '\0' && selection[0] != '^';
+}
+
+/* Our caller is walking the list, so osc/ucx stays in it. Our code stays mapped, so its query can stay ours.
+ */
+void nbx_stand_in(bool wanted)
+{
+    is_standing_in = wanted && !user_named_components();
+    if (!is_standing_in) {
+        return;
+    }
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
+    {
+        ompi_osc_base_component_t *component = component_in(item);
+        if (is_called(component, "ucx") && component->osc_query != query_in_place_of_stock) {
+            stock_query = component->osc_query;
+            component->osc_query = query_in_place_of_stock;
+        }
+    }
+}
+
+bool nbx_has_successor(const nbx_creation_t *creation)
+{
+    void *base = creation->base;
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
+    {
+        const ompi_osc_base_component_t *component = component_in(item);
+        /* osc/monitoring only wraps another. */
+        if (!is_called(component, "nbx") && !is_called(component, "monitoring") &&
+            component->osc_query(creation->win, &base, creation->size, creation->disp_unit, creation->comm,
+                                 creation->info, creation->flavor) >= 0) {
+            return true;
+        }
+    }
+    return false;
+}

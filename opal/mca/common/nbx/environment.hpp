@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The environment, which is the only way to set some things in UCX, hwloc and Open MPI.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace nbx {
+
+struct Variable {
+    std::string name;
+    std::string value;
+
+    // As one would type it: UCX_TLS='tcp, self'.
+    std::string assignment() const;
+};
+
+// In the order of their names.
+std::vector<Variable> variables_starting_with(std::string_view prefix);
+
+// Changes variables, and puts the user's values back when it goes.
+class Overrides {
+public:
+    Overrides() = default;
+    Overrides(const Overrides &) = delete;
+    Overrides &operator=(const Overrides &) = delete;
+    ~Overrides();
+
+    // With no value, the variable is unset.
+    void set(const std::string &name, const std::optional<std::string> &value);
+
+private:
+    std::vector<std::pair<std::string, std::optional<std::string>>> originals_;
+};
+
+} // namespace nbx

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/limits.hpp"
+
+#include "opal/mca/common/nbx/wording.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <sys/sysinfo.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+namespace nbx {
+namespace {
+
+struct Resource {
+    decltype(RLIMIT_NOFILE) id;
+    const char *command;
+    std::uint64_t shell_unit;
+};
+
+// In the order of Limit.
+constexpr std::array resources{
+    Resource{RLIMIT_NOFILE, "ulimit -n ", 1},
+    Resource{RLIMIT_MEMLOCK, "ulimit -l ", 1024},
+    Resource{RLIMIT_FSIZE, "ulimit -f ", 1024},
+    Resource{RLIMIT_AS, "ulimit -v ", 1024},
+};
+
+std::uint64_t number_in_file(const std::string &path, std::uint64_t fallback)
+{
+    std::uint64_t number = 0;
+    return std::ifstream{path} >> number ? number : fallback;
+}
+
+// The tightest limit on the way up from a group to the root.
+std::uint64_t tightest(const std::string &root, std::string group, const std::string &file)
+{
+    std::uint64_t bytes = UINT64_MAX;
+    for (group += '/'; !group.empty();) {
+        group.erase(std::min(group.size() - 1, group.rfind('/')));
+        bytes = std::min(bytes, number_in_file(std::string{root}.append(group).append(file), UINT64_MAX));
+    }
+    return bytes;
+}
+
+std::uint64_t control_group_memory()
+{
+    std::uint64_t bytes = UINT64_MAX;
+    std::ifstream groups{"/proc/self/cgroup"};
+    for (std::string line; std::getline(groups, line);) {
+        const std::string group = line.substr(std::min(line.size(), line.find('/')));
+        if (line.starts_with("0::")) {
+            bytes = std::min(bytes, tightest("/sys/fs/cgroup", group, "/memory.max"));
+        } else if (mentions(line, ":memory:")) {
+            bytes = std::min(bytes, tightest("/sys/fs/cgroup/memory", group, "/memory.limit_in_bytes"));
+        }
+    }
+    return bytes;
+}
+
+bool may_open_files_of(std::int32_t pid)
+{
+    const std::string path = "/proc/" + std::to_string(pid) + "/exe";
+    char first = 0;
+    return readlink(path.c_str(), &first, 1) >= 0 || (errno != EACCES && errno != EPERM);
+}
+
+// The kernel checks permission before the address, so a null one will do.
+bool may_attach_to(std::int32_t pid) noexcept
+{
+    char byte = 0;
+    const iovec local{&byte, 1};
+    const iovec remote{nullptr, 1};
+    return process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT || errno == ESRCH;
+}
+
+} // namespace
+
+std::optional<std::uint64_t> limit_on(Limit limit) noexcept
+{
+    rlimit value{};
+    if (getrlimit(resources[static_cast<std::size_t>(limit)].id, &value) != 0 ||
+        value.rlim_cur == RLIM_INFINITY) {
+        return std::nullopt;
+    }
+    return value.rlim_cur;
+}
+
+std::string name_limit(Limit limit)
+{
+    const Resource &resource = resources[static_cast<std::size_t>(limit)];
+    const auto value = limit_on(limit);
+    return resource.command + (value ? std::to_string(*value / resource.shell_unit) : "unlimited");
+}
+
+std::uint64_t memory_capacity()
+{
+    static const std::uint64_t group = control_group_memory();
+    struct sysinfo machine {};
+    if (sysinfo(&machine) != 0) {
+        return group;
+    }
+    const std::uint64_t unit = machine.mem_unit;
+    return std::min(group, machine.totalram * unit) + machine.totalswap * unit;
+}
+
+std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept
+{
+    struct statvfs shm {};
+    if (statvfs("/dev/shm", &shm) != 0) {
+        return 0;
+    }
+    // A tmpfs without a size has no blocks to count.
+    return shm.f_blocks == 0 ? std::nullopt : std::optional{std::uint64_t{shm.f_bavail} * shm.f_frsize};
+}
+
+Reason blame_limit(Reason reason)
+{
+    const bool may_be_pinning =
+        reason.cause == Cause::registration_failed || reason.cause == Cause::ucx_failed;
+    if (mentions(reason.words, "Too many open files")) {
+        reason.cause = Cause::descriptor_limit;
+        reason.setting = name_limit(Limit::open_files);
+    } else if (mentions(reason.words, "/dev/shm")) {
+        reason.cause = Cause::shm_full;
+        reason.offer = name_size(free_bytes_in_dev_shm().value_or(0)) + " free in /dev/shm";
+    } else if (may_be_pinning && mentions(reason.words, "ibv_") && limit_on(Limit::locked_memory) &&
+               (mentions(reason.words, "ulimit -l") || mentions(reason.words, "Cannot allocate memory"))) {
+        reason.cause = Cause::locked_memory_limit;
+        reason.setting = name_limit(Limit::locked_memory);
+    } else if (reason.cause == Cause::out_of_memory && limit_on(Limit::address_space)) {
+        reason.setting = name_limit(Limit::address_space);
+    }
+    return reason;
+}
+
+std::optional<Reason> check_spare_descriptors(unsigned needed)
+{
+    const std::uint64_t most = limit_on(Limit::open_files).value_or(INT32_MAX);
+    unsigned spare = 0;
+    for (std::uint64_t number = most; number != 0 && spare < needed; --number) {
+        spare += fcntl(static_cast<int>(number - 1), F_GETFD) < 0 ? 1 : 0;
+    }
+    if (spare == needed) {
+        return std::nullopt;
+    }
+    return Reason{Cause::descriptor_limit, "counting file descriptors",
+                  "nbx and UCX need about " + std::to_string(needed) + ", and " + std::to_string(spare) +
+                      " are left",
+                  name_limit(Limit::open_files)};
+}
+
+Reach reach_to(std::span<const std::int32_t> pids)
+{
+    if (prctl(PR_GET_DUMPABLE) == 0) {
+        return {false, false}; // the others cannot reach us
+    }
+    const bool open_files = std::all_of(pids.begin(), pids.end(), may_open_files_of);
+    // At this level of Yama, a process becomes attachable only when it initialises UCX.
+    const bool is_too_early = number_in_file("/proc/sys/kernel/yama/ptrace_scope", 0) == 1;
+    return {open_files && (is_too_early || std::all_of(pids.begin(), pids.end(), may_attach_to)), open_files};
+}
+
+} // namespace nbx

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// What the system allows this process.
+#pragma once
+
+#include "opal/mca/common/nbx/reason.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace nbx {
+
+enum class Limit : std::uint8_t { open_files, locked_memory, file_size, address_space };
+
+// In files or bytes; nothing if there is no limit.
+std::optional<std::uint64_t> limit_on(Limit limit) noexcept;
+// As a shell would set it: "ulimit -n 1024".
+std::string name_limit(Limit limit);
+
+// Memory and swap, within the process's control group.
+std::uint64_t memory_capacity();
+std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept;
+
+// Gives a failure the cause and setting of the limit that its words point to, if any.
+Reason blame_limit(Reason reason);
+
+// Short of descriptors, UCX drops transports without a word or fails later, so we look first.
+std::optional<Reason> check_spare_descriptors(unsigned needed);
+
+// What this process may do to others on its host. Containers often forbid both.
+struct Reach {
+    bool attach = true;     // process_vm_readv, which UCX's cma transport uses
+    bool open_files = true; // /proc/PID/fd, which its posix transport uses
+};
+
+Reach reach_to(std::span<const std::int32_t> pids);
+
+} // namespace nbx

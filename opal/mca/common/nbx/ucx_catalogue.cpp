@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/ucx_catalogue.hpp"
+
+#include "opal/mca/common/nbx/ucx_log.hpp"
+
+#include <algorithm>
+
+#include <uct/api/uct.h>
+extern "C" {
+#include <ucs/config/parser.h>
+}
+
+namespace nbx {
+namespace {
+
+void add_transports(uct_component_h component, const char *domain_name, std::vector<Transport> &transports)
+{
+    uct_md_config_t *settings = nullptr;
+    if (uct_md_config_read(component, nullptr, nullptr, &settings) != UCS_OK) {
+        return;
+    }
+    const Handle<void *, uct_config_release> config{settings};
+    uct_md_h opened = nullptr;
+    if (uct_md_open(component, domain_name, settings, &opened) != UCS_OK) {
+        return;
+    }
+    const Handle<uct_md_h, uct_md_close> domain{opened};
+    uct_tl_resource_desc_t *resources = nullptr;
+    unsigned count = 0;
+    if (uct_md_query_tl_resources(opened, &resources, &count) != UCS_OK) {
+        return;
+    }
+    const Handle<uct_tl_resource_desc_t *, uct_release_tl_resource_list> owner{resources};
+    for (const uct_tl_resource_desc_t &resource : std::span{resources, count}) {
+        transports.push_back({resource.tl_name, resource.dev_name});
+    }
+}
+
+std::vector<uct_md_resource_desc_t> domains_of(uct_component_h component)
+{
+    uct_component_attr_t attributes{};
+    attributes.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCE_COUNT;
+    if (uct_component_query(component, &attributes) != UCS_OK) {
+        return {};
+    }
+    std::vector<uct_md_resource_desc_t> domains(attributes.md_resource_count);
+    attributes.field_mask = UCT_COMPONENT_ATTR_FIELD_MD_RESOURCES;
+    attributes.md_resources = domains.data();
+    if (uct_component_query(component, &attributes) != UCS_OK) {
+        return {};
+    }
+    return domains;
+}
+
+// Asking for the components also loads the modules, which bring their own settings.
+std::vector<uct_component_h> load_components()
+{
+    uct_component_h *components = nullptr;
+    unsigned count = 0;
+    if (uct_query_components(&components, &count) != UCS_OK) {
+        return {};
+    }
+    const Handle<uct_component_h *, uct_release_component_list> owner{components};
+    return {components, components + count};
+}
+
+// Reads every table of settings from the variables that start with `prefix`, and prints what `flags` ask.
+std::string read_all_tables(const char *prefix, int flags)
+{
+    // Newer releases take a filter as a fifth argument. nbx may run on a newer UCX than it was built with, so
+    // it always passes one, which C's calling conventions let the older ones ignore.
+    using Print = void (*)(std::FILE *, const char *, int, ucs_list_link_t *, const char *);
+    void (*volatile untyped)() = reinterpret_cast<void (*)()>(ucs_config_parser_print_all_opts);
+    const auto print = reinterpret_cast<Print>(untyped);
+    load_components();
+    auto printed = printed_by("reading UCX's tables", [&](std::FILE *stream) {
+        print(stream, prefix, flags, &ucs_config_global_list, nullptr);
+    });
+    return printed ? std::move(*printed) : std::string{};
+}
+
+} // namespace
+
+std::vector<Transport> transports_of_host()
+{
+    const LogCapture silence;
+    std::vector<Transport> transports;
+    for (uct_component_h component : load_components()) {
+        for (const uct_md_resource_desc_t &domain : domains_of(component)) {
+            add_transports(component, domain.md_name, transports);
+        }
+    }
+    return transports;
+}
+
+Names parse_setting_names(std::string_view printed, std::string_view prefix)
+{
+    Names names;
+    for (const std::string &word : items_of(printed)) {
+        if (word.starts_with(prefix)) {
+            names.push_back(word.substr(prefix.size(), word.find('=') - prefix.size()));
+        }
+    }
+    std::sort(names.begin(), names.end());
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    return names;
+}
+
+// No variable has this prefix, so no table is skipped for a bad value. The comments name inherited settings.
+Names setting_names()
+{
+    const LogCapture silence;
+    constexpr const char *prefix = "NBXNAME_";
+    return parse_setting_names(
+        read_all_tables(prefix, UCS_CONFIG_PRINT_CONFIG | UCS_CONFIG_PRINT_DOC | UCS_CONFIG_PRINT_HIDDEN),
+        prefix);
+}
+
+std::optional<Rejection> parse_rejection(const std::string &line)
+{
+    constexpr std::string_view opening = "Invalid value for ";
+    constexpr std::string_view before_value = ": '";
+    constexpr std::string_view before_syntax = "'. Expected: ";
+    const std::size_t field_end = line.find(before_value);
+    const std::size_t value_end = line.rfind(before_syntax);
+    const std::size_t value_start = field_end + before_value.size();
+    if (!line.starts_with(opening) || field_end == std::string::npos || value_end == std::string::npos ||
+        value_end < value_start) {
+        return std::nullopt;
+    }
+    return Rejection{line.substr(opening.size(), field_end - opening.size()),
+                     line.substr(value_start, value_end - value_start),
+                     line.substr(value_end + before_syntax.size()), line};
+}
+
+std::vector<Rejection> rejected_values()
+{
+    const LogCapture log;
+    read_all_tables("MPI_UCX_", 0);
+    std::vector<Rejection> rejections;
+    for (const std::string &line : log.lines()) {
+        if (auto rejection = parse_rejection(line)) {
+            rejections.push_back(std::move(*rejection));
+        }
+    }
+    return rejections;
+}
+
+} // namespace nbx

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// What the loaded UCX knows and has. Its tables differ between releases, so we read what it prints.
+#pragma once
+
+#include "opal/mca/common/nbx/context.hpp"
+#include "opal/mca/common/nbx/spelling.hpp"
+
+namespace nbx {
+
+// Every transport on this host, whatever UCX_TLS and UCX_NET_DEVICES say. It opens each device, so it is
+// slow.
+std::vector<Transport> transports_of_host();
+
+// The names of UCX's settings, without "UCX_".
+Names setting_names();
+Names parse_setting_names(std::string_view printed, std::string_view prefix);
+
+// A value in the environment that UCX cannot parse.
+struct Rejection {
+    std::string field; // the end of the variable's name
+    std::string value;
+    std::string syntax;
+    std::string words;
+};
+
+// UCX stops at the first in each of its tables, so ask again after mending these.
+std::vector<Rejection> rejected_values();
+std::optional<Rejection> parse_rejection(const std::string &line);
+
+} // namespace nbx

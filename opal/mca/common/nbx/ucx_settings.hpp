@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The user's UCX_ variables: cleaned for UCX, and judged for the user.
+#pragma once
+
+#include "opal/mca/common/nbx/environment.hpp"
+#include "opal/mca/common/nbx/ucx_catalogue.hpp"
+
+namespace nbx {
+
+struct UcxSetting {
+    enum class Standing : std::uint8_t {
+        valid,
+        tidied,    // valid once cleaned
+        unused,    // not a setting of this UCX, or it names hardware that is not here
+        mistaken,  // UCX takes it, but cannot do what was meant
+        malformed, // UCX refuses it
+    };
+
+    Variable typed;
+    std::optional<std::string> clean; // nothing stands for unset
+    Standing standing = Standing::valid;
+    std::string remark{};
+    std::string fix{};
+
+    std::string_view stem() const noexcept; // the name after "UCX_"
+};
+
+// A value that UCX refused, in the form that its syntax asks for. Nothing stands for unset.
+std::optional<std::string> tidy_value(std::string_view typed, std::string_view syntax);
+
+// While this lives, the environment holds the clean forms.
+class UcxSettings {
+public:
+    UcxSettings();
+
+    // Judges the lists of transports and devices against those that a context got.
+    void compare_with(std::span<const Transport> in_use);
+
+    const std::vector<UcxSetting> &all() const noexcept { return settings_; }
+    // The variables that choose transports and devices, as typed.
+    std::string choices() const;
+    // Adds to a failure of UCX the settings to blame, what the host offers, and the fix.
+    Reason blame(Reason failure);
+    // What the user should hear of although UCX works.
+    std::optional<Reason> notice();
+
+private:
+    void tidy_list(UcxSetting &setting);
+    bool mend(const Rejection &rejection);
+    void check_names();
+    void check_transports(UcxSetting &setting, std::span<const Transport> in_use);
+    void check_devices(UcxSetting &setting, std::span<const Transport> in_use);
+    void use(UcxSetting &setting, std::optional<std::string> clean);
+    Reason reason_from(const UcxSetting &setting, Cause cause);
+    Reason blame_lists(Reason failure);
+    const UcxSetting *first(UcxSetting::Standing standing) const noexcept;
+    const std::vector<Transport> &host();
+
+    std::vector<UcxSetting> settings_;
+    std::optional<std::vector<Transport>> host_;
+    Overrides overrides_;
+};
+
+} // namespace nbx

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The parts of start-up that are pure functions. test/startup runs the whole.
+#include "ompi/mca/osc/nbx/parameter_spelling.hpp"
+#include "opal/mca/common/nbx/complaint.hpp"
+#include "opal/mca/common/nbx/precautions.hpp"
+#include "opal/mca/common/nbx/priority.hpp"
+#include "opal/mca/common/nbx/ucx_settings.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
+
+#include <gtest/gtest.h>
+
+namespace nbx {
+namespace {
+
+const std::vector<Transport> laptop{{"self", "memory"}, {"tcp", "lo"}, {"tcp", "eth0"}};
+const std::vector<Transport> cluster{{"tcp", "ib0"}, {"rc_mlx5", "mlx5_0:1"}};
+
+TEST(Wording, NamesRanksInRuns)
+{
+    EXPECT_EQ(name_ranks(std::vector{1}), "rank 1");
+    EXPECT_EQ(name_ranks(std::vector{0, 1, 2, 3, 7}), "ranks 0-3, 7");
+    EXPECT_EQ(name_ranks(std::vector{0, 2, 4, 6, 8, 10, 12, 14, 16, 17}),
+              "ranks 0, 2, 4, 6, 8, 10, 12, 14 and 2 more");
+}
+
+TEST(Wording, NamesSizesAndWrapsLines)
+{
+    EXPECT_EQ(name_size(1023), "1023 bytes");
+    EXPECT_EQ(name_size(3 << 19), "1.5 MiB");
+    EXPECT_EQ(name_size(UINT64_MAX), "16 EiB");
+    EXPECT_EQ(wrap("aa bb cc unbreakable d", 2, 7), "aa bb\n  cc\n  unbreakable\n  d");
+}
+
+TEST(Spelling, ReadsListsAndTruths)
+{
+    EXPECT_EQ(items_of(" 'a, b';c,\n"), (Names{"a", "b", "c"}));
+    EXPECT_TRUE(items_of(" , ").empty());
+    EXPECT_EQ(truth_of(" True"), true);
+    EXPECT_EQ(truth_of("OFF"), false);
+    EXPECT_EQ(truth_of("yes no"), std::nullopt);
+}
+
+TEST(Spelling, SuggestsOnlyWhatIsClose)
+{
+    EXPECT_EQ(nearest("tpc", known_transport_names()), "tcp");
+    EXPECT_EQ(nearest("RC_MLX", known_transport_names()), "rc_mlx5");
+    EXPECT_EQ(nearest("ethernet", known_transport_names()), std::nullopt);
+    EXPECT_EQ(nearest("DIR", Names{"TLS"}), std::nullopt);
+}
+
+TEST(TransportList, IsCleanedForUcx)
+{
+    EXPECT_EQ(TransportList::parse("TCP, Self,").text(), "tcp,self");
+    EXPECT_EQ(TransportList::parse(" ^ib, ^cuda").text(), "^ib,cuda");
+    EXPECT_EQ(TransportList::parse("all,tcp").text(), "all");
+    EXPECT_EQ(TransportList::parse("^").text(), "all");
+}
+
+TEST(Precautions, LeaveOutOnlyWhatWouldFail)
+{
+    const auto left = [](const char *typed, Reach reach, bool small) {
+        return precautions_for(TransportList::parse(typed), reach, small).transports;
+    };
+    EXPECT_EQ(left("all", {false, true}, false), "^cma");
+    EXPECT_EQ(left("^ib", {false, false}, false), "^ib,cma,posix");
+    EXPECT_EQ(left("rc,mm", {}, true), "rc,sysv,xpmem");
+    EXPECT_EQ(left("tcp,self", {false, false}, true), "");
+    EXPECT_EQ(left("posix,self", {}, true), "");
+}
+
+TEST(UcxSettings, ValuesAreTidiedToTheirSyntax)
+{
+    EXPECT_EQ(tidy_value("True", "<y|n>"), "y");
+    EXPECT_EQ(tidy_value("False", "<on|off|auto>"), "off");
+    EXPECT_EQ(tidy_value("8 KB", "memory units"), "8kb");
+    EXPECT_EQ(tidy_value("A, B,", "comma-separated list of: [a|b]"), "a,b");
+    EXPECT_EQ(tidy_value(" ", "integer"), std::nullopt);
+}
+
+TEST(UcxSettings, RejectionsAreParsed)
+{
+    const auto rejection =
+        parse_rejection("Invalid value for NODELAY: 'it's'. Expected: <y|n>").value_or(Rejection{});
+    EXPECT_EQ(rejection.field, "NODELAY");
+    EXPECT_EQ(rejection.value, "it's");
+    EXPECT_EQ(rejection.syntax, "<y|n>");
+    EXPECT_FALSE(parse_rejection("Invalid allocation method: attic"));
+}
+
+TEST(UcxSettings, TheUsersValuesComeBack)
+{
+    Overrides typed;
+    typed.set("UCX_TLS", "TCP,");
+    typed.set("UCX_RNDV_THRESH", "");
+    {
+        const UcxSettings settings;
+        EXPECT_STREQ(std::getenv("UCX_TLS"), "tcp");
+        EXPECT_EQ(std::getenv("UCX_RNDV_THRESH"), nullptr);
+    }
+    EXPECT_STREQ(std::getenv("UCX_TLS"), "TCP,");
+    EXPECT_STREQ(std::getenv("UCX_RNDV_THRESH"), "");
+}
+
+TEST(Parameters, AreCleanedOrHidden)
+{
+    const std::array known{nbx_parameter_t{"flag", NBX_PARAMETER_BOOL, 0, nullptr, ""},
+                           nbx_parameter_t{"number", NBX_PARAMETER_INT, 0, nullptr, ""}};
+    Overrides environment;
+    environment.set("OMPI_MCA_osc_nbx_flag", "True ");
+    environment.set("OMPI_MCA_osc_nbx_number", "99999999999");
+    EXPECT_TRUE(osc::tidy_parameters(known, environment));
+    EXPECT_STREQ(std::getenv("OMPI_MCA_osc_nbx_flag"), "1");
+    EXPECT_EQ(std::getenv("OMPI_MCA_osc_nbx_number"), nullptr);
+}
+
+TEST(Priority, FollowsTheTable)
+{
+    EXPECT_EQ(priority_of(laptop, "").value, 110);
+    EXPECT_EQ(priority_of(cluster, "").value, 120);
+    EXPECT_EQ(priority_of(cluster, "Omni-Path").value, 4);
+    EXPECT_EQ(priority_of(cluster, "Omni-Path", {.priority = 7}).value, 7);
+    EXPECT_FALSE(check_allowed(cluster, {.tls = "^tcp"}));
+    EXPECT_TRUE(check_allowed(laptop, {.tls = "^tcp,self"}));
+}
+
+TEST(Complaint, GroupsRanksByCause)
+{
+    const Reason absent{Cause::no_transport, "step", "words", "UCX_TLS=rc"};
+    const std::vector grievances{pack_grievance("a", {}), pack_grievance("a", absent),
+                                 pack_grievance("b", absent),
+                                 pack_grievance("b", Reason{Cause::out_of_memory, {}, {}})};
+    const Complaint complaint = complaint_from(grievances).value_or(Complaint{});
+    EXPECT_EQ(complaint.place.name(), "ranks 1-2 on a, b");
+    EXPECT_TRUE(mentions(explain("nbx", complaint), "something else is wrong for rank 3 on b"));
+    EXPECT_FALSE(complaint_from(std::span{grievances}.first(1)));
+}
+
+TEST(Limits, AreBlamedForTheirSymptoms)
+{
+    const Reason blamed = blame_limit({Cause::ucx_failed, {}, "socket create failed: Too many open files"});
+    EXPECT_EQ(blamed.cause, Cause::descriptor_limit);
+    EXPECT_TRUE(blamed.setting.starts_with("ulimit -n "));
+    EXPECT_EQ(blame_limit({Cause::registration_failed, {}, "Invalid parameter"}).cause,
+              Cause::registration_failed);
+}
+
+} // namespace
+} // namespace nbx
