@@ -9,7 +9,8 @@
 namespace nbx::osc {
 
 Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept
-    : worker_{worker}, stall_limit_{parameters.stall_seconds}
+    : worker_{worker}, stall_limit_{parameters.stall_seconds}, waits_between_rounds_{
+                                                                   parameters.progress_iterations}
 {
     if (nbx_thread_multiple()) {
         worker_.ownership().expect_threads();
@@ -99,13 +100,13 @@ unsigned Engine::progress()
 
 void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
 {
-    constexpr unsigned waits_between_rounds = 32;
     // The launcher does not always know that ranks share a core.
     constexpr unsigned idle_polls_before_yield = 2048;
     const bool crowded = idle_polls != 0 && nbx_ranks_outnumber_cores();
-    const bool round_is_due = ++waits_ % waits_between_rounds == 0;
+    const bool round_is_due = ++waits_ >= waits_between_rounds_;
     const char *call = call_;
     if (round_is_due) {
+        waits_ = 0;
         stall.check(call);
     }
 

@@ -89,7 +89,8 @@ private:
     const char *call_ = nullptr;
     std::chrono::seconds stall_limit_;
     unsigned polls_ = 0;
-    unsigned waits_ = 0;
+    int waits_ = 0;
+    int waits_between_rounds_;
     unsigned rounds_ = 0;
     Counters counters_;
     FinishedRequests finished_;
