@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I config/autotools -I config
 
-SUBDIRS = opal/mca/common/nbx ompi/mca/osc/nbx contrib test
+SUBDIRS = opal/mca/common/nbx ompi/mca/osc/nbx ompi/tools/nbx-doctor contrib test
 
 EXTRA_DIST = .clang-format .clang-tidy LICENSE autogen.sh config/fallback docs ompi/mca/osc/nbx/configure.m4
 

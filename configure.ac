@@ -46,9 +46,11 @@ AC_CONFIG_FILES([
     Makefile
     contrib/Makefile
     ompi/mca/osc/nbx/Makefile
+    ompi/tools/nbx-doctor/Makefile
     opal/mca/common/nbx/Makefile
     test/Makefile
     test/mpi/Makefile
+    test/startup/Makefile
     test/unit/Makefile
 ])
 AC_OUTPUT

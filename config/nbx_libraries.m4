@@ -58,7 +58,7 @@ AC_DEFUN([NBX_FIND_PMIX], [
     AC_SUBST([NBX_PMIX_COMPONENTDIR])
 ])
 
-dnl NBX_FIND_TEST_TOOLS: sets GTEST_CFLAGS, GTEST_LIBS, CAF and CAFRUN. nbx itself builds without them.
+dnl NBX_FIND_TEST_TOOLS: sets GTEST_CFLAGS, GTEST_LIBS, CAF, CAFRUN and OSHCC. nbx builds without them.
 AC_DEFUN([NBX_FIND_TEST_TOOLS], [
     PKG_CHECK_MODULES([GTEST], [gtest], [nbx_have_gtest=yes],
         [AC_MSG_WARN([GoogleTest was not found, so "make check" will not work: install libgtest-dev])])
@@ -67,4 +67,5 @@ AC_DEFUN([NBX_FIND_TEST_TOOLS], [
     dnl An OpenCoarrays from elsewhere would be linked to another MPI.
     AC_PATH_PROGS([CAF], [caf.openmpi caf], [], [$ompi_bindir])
     AC_PATH_PROGS([CAFRUN], [cafrun.openmpi cafrun], [], [$ompi_bindir])
+    AC_PATH_PROG([OSHCC], [oshcc], [], [$ompi_bindir])
 ])

@@ -1,6 +1,7 @@
 # One nbx-env points into the build tree, and the other at the installation.
 noinst_SCRIPTS = nbx-env
 bin_SCRIPTS = installed/nbx-env
+dist_man1_MANS = nbx-env.1
 CLEANFILES = $(noinst_SCRIPTS) $(bin_SCRIPTS)
 
 built_components = $(abs_top_builddir)/ompi/mca/osc/nbx/.libs

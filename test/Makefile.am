@@ -1,5 +1,5 @@
 if HAVE_GTEST
-SUBDIRS = unit mpi
+SUBDIRS = unit startup mpi
 else
 check-local:
 	@echo "The tests need GoogleTest: install libgtest-dev and run configure again." >&2; exit 1

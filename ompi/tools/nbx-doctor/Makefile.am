@@ -1,0 +1,11 @@
+# Only for the stand-alone build: an Open MPI tree lists its tools by hand.
+AM_CPPFLAGS = -I$(top_srcdir) -DNBX_VERSION='"$(NBX_VERSION)"' -DNBX_HIDING_FILE='"$(NBX_HIDING_FILE)"' \
+    $(osc_nbx_CPPFLAGS)
+AM_CXXFLAGS = $(NBX_CXXFLAGS)
+
+bin_PROGRAMS = nbx-doctor
+nbx_doctor_SOURCES = examination.cpp examination.hpp finding.cpp finding.hpp hazards.cpp hazards.hpp \
+    installation.cpp installation.hpp job.cpp job.hpp main.cpp report.cpp report.hpp
+nbx_doctor_LDADD = $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la $(osc_nbx_LIBS)
+
+dist_man1_MANS = nbx-doctor.1

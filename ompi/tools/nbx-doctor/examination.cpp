@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/tools/nbx-doctor/examination.hpp"
+
+#include "ompi/tools/nbx-doctor/hazards.hpp"
+#include "opal/mca/common/nbx/precautions.hpp"
+#include "opal/mca/common/nbx/runtime.hpp"
+#include "opal/mca/common/nbx/ucx_settings.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
+
+#include <algorithm>
+
+#include <sys/utsname.h>
+
+namespace nbx::doctor {
+namespace {
+
+RuntimeSettings settings_for(const Job &job, const Installation &installation)
+{
+    return {static_cast<nbx_process_name_t>(job.rank()),
+            job.host(),
+            worker_count(installation.number("osc_nbx_workers", 0), false),
+            installation.number("osc_nbx_shortcuts", 1) != 0,
+            installation.number("osc_nbx_helper", 1) != 0,
+            RuntimeSettings{}.remark,
+            {installation.number("osc_nbx_priority", -1), installation.text("osc_nbx_tls", "any"),
+             installation.text("osc_nbx_devices", "any")},
+            job.other_local_pids()};
+}
+
+// Collective. A rank that has no runtime sends nothing, and has its own reason.
+Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &started)
+{
+    const std::vector<Blob> introductions = job.exchange(started ? (*started)->self().pack() : Blob{});
+    if (!started) {
+        return started.reason();
+    }
+    Runtime &runtime = **started;
+    bool across_hosts = false;
+    for (int rank = 0; rank < job.size(); ++rank) {
+        auto introduction = Introduction::unpack(introductions[rank]);
+        if (!introduction || rank == job.rank()) {
+            continue;
+        }
+        const Peer &peer = runtime.add_peer(std::move(*introduction));
+        if (auto unreachable = runtime.probe(peer, rank)) {
+            return *unreachable;
+        }
+        across_hosts = across_hosts || peer.kernel_id != runtime.self().kernel_id;
+    }
+    return runtime.priority(across_hosts);
+}
+
+void add_software(Findings &findings, const Installation &installation)
+{
+    utsname system{};
+    uname(&system);
+    const unsigned hwloc = hwloc_get_api_version();
+    findings.push_back({Topic::versions, "nbx", NBX_VERSION});
+    findings.push_back({Topic::versions, "MPI", open_mpi_version()});
+    findings.push_back({Topic::versions, "UCX", ucp_get_version_string()});
+    findings.push_back({Topic::versions, "hwloc interface",
+                        std::to_string(hwloc >> 16U) + "." + std::to_string(hwloc >> 8U & 0xffU)});
+    findings.push_back({Topic::versions, "Linux", system.release});
+
+    const auto obstacle = installation.obstacle();
+    findings.push_back({Topic::open_mpi, "finds nbx", obstacle ? "no: " + obstacle->words : "yes",
+                        obstacle ? Level::error : Level::ok});
+    findings.push_back({Topic::open_mpi, "search path", installation.text("mca_base_component_path")});
+    findings.push_back(
+        {Topic::open_mpi, "osc", installation.text("osc").empty() ? "not set" : installation.text("osc")});
+    constexpr std::string_view prefix = "OMPI_MCA_";
+    for (const Variable &variable : variables_starting_with("OMPI_MCA_osc_nbx_")) {
+        const std::string name = variable.name.substr(prefix.size());
+        const std::string value = installation.text(name, variable.value);
+        const bool is_unknown = installation.text(name).empty() && !obstacle;
+        findings.push_back({Topic::open_mpi, name, is_unknown ? "not a parameter of nbx" : value,
+                            is_unknown ? Level::warning : Level::ok});
+    }
+}
+
+void add_transports(Findings &findings, const Patient &patient, std::span<const Transport> in_use)
+{
+    for (const Transport &transport : patient.transports) {
+        const bool is_used = std::any_of(in_use.begin(), in_use.end(), [&](const Transport &one) {
+            return one.name == transport.name && one.device == transport.device;
+        });
+        const std::string nodes = patient.topology.numa_nodes_of(transport.device);
+        const std::string locality = nodes.empty() ? ", no NUMA locality" : ", near NUMA node " + nodes;
+        findings.push_back({Topic::transports, transport.name + "/" + transport.device,
+                            (is_used ? "used" : "not used") + (transport.is_network() ? locality : "")});
+    }
+}
+
+void add_limits(Findings &findings, const Patient &patient)
+{
+    findings.push_back({Topic::limits, "open files", name_limit(Limit::open_files)});
+    findings.push_back({Topic::limits, "locked memory", name_limit(Limit::locked_memory)});
+    findings.push_back({Topic::limits, "file size", name_limit(Limit::file_size)});
+    findings.push_back({Topic::limits, "address space", name_limit(Limit::address_space)});
+    findings.push_back({Topic::limits, "memory and swap", name_size(memory_capacity())});
+    findings.push_back({Topic::limits, "/dev/shm", patient.dev_shm_is_small ? "small" : "large enough"});
+}
+
+void add_settings(Findings &findings, std::span<const Transport> in_use)
+{
+    // In the order of UcxSetting::Standing.
+    constexpr std::array levels{Level::ok, Level::ok, Level::note, Level::warning, Level::error};
+    constexpr std::array standings{"valid", "valid, ", "no effect: ", "mistaken: ", "invalid: "};
+    UcxSettings settings;
+    settings.compare_with(in_use);
+    for (const UcxSetting &setting : settings.all()) {
+        const auto standing = static_cast<std::size_t>(setting.standing);
+        findings.push_back({Topic::settings, setting.typed.name,
+                            "'" + setting.typed.value + "' (" + standings[standing] + setting.remark + ")",
+                            levels[standing], setting.fix});
+    }
+}
+
+Finding verdict_from(const Result<Priority> &priority)
+{
+    if (priority) {
+        return {Topic::verdict, "UCX",
+                "works, priority " + std::to_string(priority->value) + ": " + priority->basis};
+    }
+    const Cause cause = priority.reason().cause;
+    return {Topic::verdict, "UCX",
+            std::string{headline_of(cause)}.append(" [").append(code_of(cause)).append("]"), Level::error};
+}
+
+int lowest(const Job &job, int own)
+{
+    const Bytes bytes = bytes_of(own);
+    for (const Blob &theirs : job.exchange({bytes.begin(), bytes.end()})) {
+        own = std::min(own, load<int>(theirs.data()));
+    }
+    return own;
+}
+
+} // namespace
+
+Diagnosis examine(const Job &job, const Installation &installation)
+{
+    const RuntimeSettings settings = settings_for(job, installation);
+    const bool shm_is_small = is_dev_shm_small(settings.local_pids.size() + 1, settings.ucx_workers());
+    const auto runtime = Runtime::acquire(settings);
+    const Result<Priority> priority = meet(job, runtime);
+
+    Findings findings;
+    add_software(findings, installation);
+    // The calls that describe UCX are not safe in a release that we do not know.
+    if (!Context::check_version()) {
+        const Patient patient{installation,         Topology::load(),
+                              transports_of_host(), reach_to(settings.local_pids),
+                              shm_is_small,         job.is_launched()};
+        const auto in_use =
+            runtime ? std::span{(*runtime)->context().transports()} : std::span<const Transport>{};
+        add_transports(findings, patient, in_use);
+        add_limits(findings, patient);
+        add_settings(findings, in_use);
+        const Findings hazards = find_hazards(patient);
+        findings.insert(findings.end(), hazards.begin(), hazards.end());
+    }
+    findings.push_back(verdict_from(priority));
+
+    const auto own_reason = priority ? installation.obstacle() : priority.reason();
+    return {job.size(), group(job.exchange(pack(job.host(), findings))),
+            complaint_from(job.exchange(pack_grievance(job.host(), own_reason))),
+            lowest(job, priority ? priority->value : -1)};
+}
+
+} // namespace nbx::doctor

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/tools/nbx-doctor/hazards.hpp"
+
+#include "opal/mca/common/nbx/wording.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include <dlfcn.h>
+
+namespace nbx::doctor {
+namespace {
+
+using Hazard = std::optional<Finding>;
+
+Finding hazard(std::string code, Level level, std::string what, std::string remedy)
+{
+    return {Topic::hazards, std::move(code), std::move(what), level, std::move(remedy)};
+}
+
+std::string variable(const char *name, const std::string &fallback = {})
+{
+    const char *value = std::getenv(name);
+    return value != nullptr ? value : fallback;
+}
+
+bool has_rdma(const Patient &patient)
+{
+    return std::any_of(patient.transports.begin(), patient.transports.end(),
+                       [](const Transport &transport) { return transport.uses_rdma_device(); });
+}
+
+Names hwloc_plugin_directories()
+{
+    Dl_info library{};
+    const bool is_known = dladdr(dlsym(RTLD_NEXT, "hwloc_get_api_version"), &library) != 0;
+    std::string path =
+        variable("HWLOC_PLUGINS_PATH",
+                 is_known ? (std::filesystem::path{library.dli_fname}.parent_path() / "hwloc").string() : "");
+    std::replace(path.begin(), path.end(), ':', ',');
+    return items_of(path);
+}
+
+Hazard gpu_plugins(const Patient &patient)
+{
+    const Names directories = hwloc_plugin_directories();
+    Names blacklist = items_of(variable("HWLOC_PLUGINS_BLACKLIST"));
+    Names found;
+    for (const std::string &plugin :
+         items_of("hwloc_cuda hwloc_nvml hwloc_opencl hwloc_rsmi hwloc_levelzero hwloc_gl")) {
+        const auto has_plugin = [&](const std::filesystem::path directory) {
+            std::error_code unreadable;
+            return exists(directory / (plugin + ".so"), unreadable);
+        };
+        if (!holds(blacklist, plugin) && std::any_of(directories.begin(), directories.end(), has_plugin)) {
+            found.push_back(plugin);
+            blacklist.push_back(plugin);
+        }
+    }
+    if (found.empty() || patient.topology.has_gpu()) {
+        return std::nullopt;
+    }
+    return hazard(
+        "gpu-plugins-without-gpu", Level::warning,
+        "This host has no GPU, yet mpirun loads " + join(found, ", ") +
+            ". Such plugins can start a GPU library's threads, which have crashed launchers. nbx loads none.",
+        "Before mpirun: export HWLOC_PLUGINS_BLACKLIST=" + join(blacklist, ","));
+}
+
+// Under a launcher, whether nbx was found says it all.
+Hazard hidden_components(const Patient &patient)
+{
+    if (patient.is_launched ? patient.installation.has("nbx")
+                            : !variable("PMIX_MCA_mca_base_component_path").empty()) {
+        return std::nullopt;
+    }
+    const std::string path = NBX_HIDING_FILE;
+    std::ifstream file{path};
+    for (std::string line; std::getline(file, line);) {
+        if (line.erase(0, line.find_first_not_of(' ')).starts_with("mca_base_component_path")) {
+            return hazard("hidden-by-pmix", Level::warning,
+                          "Plain mpirun will not find nbx, because " + path +
+                              " replaces Open MPI's search path.",
+                          "Use nbx-env mpirun, or comment out mca_base_component_path in that file.");
+        }
+    }
+    return std::nullopt;
+}
+
+Hazard stock_component(const Patient &patient)
+{
+    const Installation &installation = patient.installation;
+    const bool stands_in = !installation.obstacle() && installation.number("osc_nbx_replace_ucx", 1) != 0 &&
+                           !installation.is_named("ucx");
+    if (stands_in || !installation.is_selectable("ucx") ||
+        !(installation.has("ucx") || installation.is_named("ucx")) || has_rdma(patient)) {
+        return std::nullopt;
+    }
+    return hazard("stock-osc-ucx", Level::warning,
+                  "osc/ucx will be asked for windows. Without InfiniBand, that of Open MPI 5 prints a false "
+                  "error for each.",
+                  "Let nbx stand in: leave ucx out of the parameter osc, and leave osc_nbx_replace_ucx on.");
+}
+
+Hazard idle_infiniband(const Patient &patient)
+{
+    if (has_rdma(patient) || !holds(setting_names(), "IB_GID_INDEX")) {
+        return std::nullopt;
+    }
+    return hazard("infiniband-without-device", Level::note,
+                  "UCX is built for InfiniBand and finds none. That is harmless for nbx, which opens no "
+                  "connection manager.",
+                  {});
+}
+
+Hazard foreign_fabric(const Patient &patient)
+{
+    const std::string fabric = patient.topology.foreign_fabric();
+    if (fabric.empty()) {
+        return std::nullopt;
+    }
+    return hazard("foreign-fabric", Level::note,
+                  "This host has " + fabric +
+                      ", which UCX does not drive. nbx leaves windows across hosts to osc/rdma.",
+                  "To use nbx there too: --mca osc nbx");
+}
+
+Hazard locked_memory(const Patient &patient)
+{
+    if (!has_rdma(patient) || !limit_on(Limit::locked_memory)) {
+        return std::nullopt;
+    }
+    return hazard("little-locked-memory", Level::warning,
+                  "With " + name_limit(Limit::locked_memory) +
+                      ", the network card cannot register a larger window.",
+                  fix_for({Cause::locked_memory_limit, {}, {}}));
+}
+
+Hazard descriptors(const Patient & /*patient*/)
+{
+    constexpr std::uint64_t usual = 1024;
+    if (limit_on(Limit::open_files).value_or(usual) >= usual) {
+        return std::nullopt;
+    }
+    return hazard("few-descriptors", Level::warning,
+                  "With " + name_limit(Limit::open_files) +
+                      ", a job may run out: each peer over TCP takes descriptors.",
+                  fix_for({Cause::descriptor_limit, {}, {}}));
+}
+
+Hazard small_dev_shm(const Patient &patient)
+{
+    if (!patient.dev_shm_is_small) {
+        return std::nullopt;
+    }
+    return hazard(
+        "small-dev-shm", Level::note,
+        "/dev/shm is small. nbx uses UCX's sysv transport instead, but Open MPI itself may need the room.",
+        "Enlarge it, as with docker run --shm-size=1g.");
+}
+
+Hazard forbidden_attach(const Patient &patient)
+{
+    if (patient.reach.attach) {
+        return std::nullopt;
+    }
+    return hazard("attach-forbidden", Level::note,
+                  "This host's ranks may not attach to each other's memory. nbx works without UCX's cma "
+                  "transport, at the cost of a copy.",
+                  "Run a host's ranks in one container, with --cap-add=SYS_PTRACE.");
+}
+
+} // namespace
+
+Findings find_hazards(const Patient &patient)
+{
+    Findings findings;
+    for (const auto look_for : {hidden_components, stock_component, gpu_plugins, locked_memory, descriptors,
+                                small_dev_shm, forbidden_attach, foreign_fabric, idle_infiniband}) {
+        if (Hazard found = look_for(patient)) {
+            findings.push_back(std::move(*found));
+        }
+    }
+    return findings;
+}
+
+} // namespace nbx::doctor

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/tools/nbx-doctor/finding.hpp"
+
+#include <map>
+
+namespace nbx::doctor {
+
+// What Open MPI has loaded and how it is set, as its tool interface tells.
+class Installation {
+public:
+    // `selection` is the parameter osc where the user has given it, which Open MPI was not shown.
+    explicit Installation(const std::optional<std::string> &selection);
+
+    std::string text(const std::string &parameter, const std::string &fallback = {}) const;
+    int number(const std::string &parameter, int fallback) const;
+
+    bool has(const std::string &component) const;
+    bool is_selectable(const std::string &component) const;
+    bool is_named(const std::string &component) const;
+
+    // What keeps Open MPI from using osc/nbx.
+    std::optional<Reason> obstacle() const;
+
+private:
+    std::map<std::string, std::string> parameters_;
+};
+
+// "Open MPI v5.0.7"
+std::string open_mpi_version();
+
+} // namespace nbx::doctor

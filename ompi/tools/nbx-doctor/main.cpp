@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/tools/nbx-doctor/report.hpp"
+#include "opal/mca/common/nbx/environment.hpp"
+#include "opal/mca/common/nbx/spelling.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace {
+
+using namespace nbx;
+using namespace nbx::doctor;
+
+enum ExitStatus : int { can_serve = 0, cannot_serve = 1, misused = 2 };
+
+constexpr const char *usage = R"(Usage: [mpirun OPTION...] nbx-doctor [--json]
+
+Says whether nbx can serve MPI windows here, and if not, why. It checks versions, transports,
+limits, each UCX_ setting, whether Open MPI finds nbx, and known hazards. Start it as you
+start your program. Under mpirun it also checks that the ranks reach each other, and shows
+what differs between them.
+
+  --json     print the report as JSON
+  --version  print nbx's version
+  --help     print this text
+
+Exit status: 0 if nbx can serve, 1 if it cannot, 2 for a wrong option or a failure of its own.
+)";
+
+ExitStatus diagnose(bool wants_json)
+{
+    // Open MPI would end the job over a component that is named and missing, before we could say why.
+    constexpr const char *osc = "OMPI_MCA_osc";
+    const auto selection =
+        std::getenv(osc) != nullptr ? std::optional<std::string>{std::getenv(osc)} : std::nullopt;
+    Overrides environment;
+    environment.set(osc, std::nullopt);
+
+    const Job job;
+    const Diagnosis diagnosis = examine(job, Installation{selection});
+    if (job.rank() == 0) {
+        std::fputs((wants_json ? as_json(diagnosis) : as_text(diagnosis)).c_str(), stdout);
+        std::fflush(stdout);
+    }
+    // Another rank's failure would make the launcher cut the report short.
+    return diagnosis.complaint && job.rank() == 0 ? cannot_serve : can_serve;
+}
+
+ExitStatus obey(const Names &arguments)
+{
+    const Names options{"--json", "--help", "--version"};
+    for (const std::string &argument : arguments) {
+        if (!holds(options, argument) && argument != "-h") {
+            const std::string advice = nearest(argument, options).value_or("--help");
+            std::fprintf(stderr, "nbx-doctor: unknown option %s; try %s\n", argument.c_str(), advice.c_str());
+            return misused;
+        }
+    }
+    if (holds(arguments, "--help") || holds(arguments, "-h")) {
+        std::fputs(usage, stdout);
+        return can_serve;
+    }
+    if (holds(arguments, "--version")) {
+        std::puts("nbx-doctor " NBX_VERSION);
+        return can_serve;
+    }
+    return diagnose(holds(arguments, "--json"));
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+try {
+    return obey({argv + 1, argv + argc});
+} catch (const std::exception &failure) {
+    std::fprintf(stderr, "nbx-doctor: %s\n", failure.what());
+    return misused;
+}

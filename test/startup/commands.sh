@@ -1,0 +1,173 @@
+# shellcheck shell=bash disable=SC2154 # the runner sets "here" and "scratch"
+# What the tables' "run" and "needs" lines can use.
+
+source_root=$here/../..
+nbx_env=$PWD/../../contrib/nbx-env
+doctor=$PWD/../../ompi/tools/nbx-doctor/nbx-doctor
+saboteur=$PWD/.libs/saboteur.so
+environments=${NBX_CONDA_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/nbx}
+conda=$environments/conda-openmpi old_ucx=$environments/conda-old-ucx
+wrapper=() placement=()
+
+# Cases start from the defaults, whatever the caller has set.
+unset "${!UCX_@}" "${!OMPI_MCA_@}" "${!PMIX_MCA_@}" "${!HWLOC_@}"
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
+export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_osc_nbx_report=1
+
+limited() { TMPDIR=$scratch timeout -k 5 "${limit_s:-60}" "$@"; }
+
+# launch RANKS [VAR=VALUE | RANK@VAR=VALUE]... PROGRAM...: the variables are for the ranks and not the launcher.
+launch() {
+    local ranks=$1 for_all=() for_one=()
+    shift
+    while [[ $1 == *=* ]]; do
+        if [[ $1 =~ ^([0-9]+)@(.*) ]]; then
+            for_one+=("$source_root/contrib/rigs/on-rank" "${BASH_REMATCH[@]:1}")
+        else
+            for_all+=("$1")
+        fi
+        shift
+    done
+    limited "${wrapper[@]}" "$nbx_env" "$MPIRUN" -n "$ranks" "${placement[@]}" --oversubscribe --bind-to none \
+        env "${for_all[@]}" "${for_one[@]}" "$@"
+}
+
+# These go before launch.
+only_nbx() { OMPI_MCA_osc=nbx "$@"; }
+with_stock_ucx() { OMPI_MCA_osc=^pt2pt "$@"; }
+# osc/sm makes only allocated windows, and Open MPI 4.1 needs osc/pt2pt for TCP.
+with_any_component() { OMPI_MCA_osc=^none "$@"; }
+with_pml_ucx() { OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any "$@"; }
+
+sabotaged() {
+    [[ $1 == launch ]] || return 2
+    launch "$2" "LD_PRELOAD=$saboteur" "${@:3}"
+}
+
+# on_hosts H1 H2 CMD...: with that many ranks on each of two hosts.
+on_hosts() {
+    local wrapper=("$source_root/contrib/rigs/hosts" 2) placement=(--host "h1:$1,h2:$2")
+    "${@:3}"
+}
+
+# with_dev_shm SIZE CMD...: Open MPI's own shared memory goes elsewhere.
+with_dev_shm() {
+    # shellcheck disable=SC2016 # the inner shell expands these
+    local wrapper=(unshare -m sh -c 'mount -t tmpfs -o "size=$0" shm /dev/shm && exec "$@"' "$1")
+    OMPI_MCA_btl_vader_backing_directory=$scratch OMPI_MCA_btl_sm_backing_directory=$scratch "${@:2}"
+}
+
+# on_conda CMD...: with conda-forge's Open MPI and UCX in place of those that nbx was built with.
+on_conda() {
+    [[ $1 == launch ]] || return 2
+    PMIX_MCA_mca_base_component_path=$conda/lib/pmix MPIRUN=$conda/bin/mpirun launch "$2" "LD_LIBRARY_PATH=$conda/lib" "${@:3}"
+}
+
+# fault CALL:N [STEP...]: that call fails on rank 1, and the program gets the error back.
+fault() { watched 2 "1@FAIL=$1" ./probe return-errors "${@:2}"; }
+
+# The memory hooks of Open MPI and UCX would take mmap away from the saboteur.
+watched() { only_nbx sabotaged launch "$1" OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=n "${@:2}"; }
+
+doctor() { limited "$nbx_env" "$doctor" "$@"; }
+
+# The doctor's JSON, as "topic/name@ranks: level: value" lines. A fault in its syntax is an error.
+flatten_json() {
+    # shellcheck disable=SC2016 # Perl expands these
+    perl -MJSON::PP -0777 -ne '$report = decode_json($_); print "can_serve: ", $report->{can_serve} ? "yes\n" : "no\n";
+        print "$$_{topic}/$$_{name}\@", join(",", @{$$_{ranks}}), ": $$_{level}: $$_{value}\n" for @{$report->{findings}}'
+}
+
+# The launcher loads GPU plugins of hwloc, and no longer does with the doctor's remedy.
+try_remedy_for_gpu_plugins() {
+    local remedy
+    loads() { LD_DEBUG=files LD_DEBUG_OUTPUT=$scratch/$1 launch 1 true && cat "$scratch/$1".* | grep -cE 'calling init: .*hwloc_(opencl|gl|cuda|nvml|rsmi|levelzero)\.so'; }
+    remedy=$(HWLOC_XMLFILE=$here/topologies/ethernet.xml doctor | grep -o 'HWLOC_PLUGINS_BLACKLIST=[a-z_,]*')
+    echo "before: $(loads before)"
+    export "${remedy?}"
+    echo "after: $(loads after)"
+    HWLOC_XMLFILE=$here/topologies/ethernet.xml doctor
+}
+
+# documented FILE HEADING: the names in the first column of that section's table.
+documented() {
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
+    sed -n "/^## $2\$/,/^## /s/^| \`\\([a-z_-]*\\)\`.*/\\1/p" "$source_root/docs/$1" | sort
+}
+
+# registered param|pvar: osc/nbx's, as Open MPI lists them.
+registered() {
+    "$nbx_env" "$OMPI_INFO" --parsable --level 9 --param osc nbx | sed -n "s/^mca:osc:nbx:$1:\\([a-z_]*\\):.*/\\1/p" | sort -u
+}
+
+# codes_in FILE PATTERN: the quoted codes that follow PATTERN.
+codes_in() { tr -s ' \n' ' ' <"$source_root/$1" | grep -oE "$2 ?\"[a-z_-]+\"" | cut -d'"' -f2 | grep -vx unknown | sort -u; }
+
+# same FILE FILE: and neither is empty.
+same() {
+    cat "$1" >"$scratch/one" && [[ -s $scratch/one ]] && diff "$scratch/one" "$2"
+}
+
+# ends_well TITLE CMD...: the probe must get its windows, or else one message and an error.
+ends_well() {
+    local log=$scratch/log
+    "${@:2}" >"$log" 2>&1 </dev/null && grep -qx "done" "$log" && ! grep -qE "$misleading" "$log" &&
+        [[ $(grep -cE "$heading" "$log") == $(grep -cxm1 refused "$log") ]] && return
+    echo "bad ending for $1"
+    cat "$log"
+}
+
+# every_fault STEP...: fails each of nbx's calls in turn.
+every_fault() {
+    local call count number runs=0
+    watched 2 1@CENSUS=1 ./probe "$@" 2>&1 | sed -n 's/^probe: calls //p' >"$scratch/calls"
+    while read -r call count; do
+        for number in $(seq "$count"); do
+            ends_well "$call:$number" fault "$call:$number" "$@"
+            ((++runs))
+        done
+    done <"$scratch/calls"
+    echo "tried $runs faults"
+}
+
+# every_file_limit LOWEST HIGHEST: on one rank, over TCP, which takes the most descriptors.
+every_file_limit() {
+    local most served=0 refused=0
+    for most in $(seq "$1" "$2"); do
+        ends_well "ulimit -n $most" only_nbx launch 2 UCX_TLS=tcp,self OMPI_MCA_osc_nbx_shortcuts=0 "1@MOST_FILES=$most" \
+            ./probe limit-files return-errors create
+        if grep -q descriptor-limit "$scratch/log"; then ((++refused)); else ((++served)); fi
+    done
+    echo "$served served, $refused refused"
+}
+
+# repeat N CMD...: counts the runs that nbx serves without another word.
+repeat() {
+    local clean=0 log=$scratch/log
+    for _ in $(seq "$1"); do
+        if "${@:2}" >"$log" 2>&1 && grep -q 'rank 0: windows=1' "$log" && [[ $(grep -v '^osc/nbx rank ' "$log") == "done" ]]; then
+            ((++clean))
+        else
+            cat "$log"
+        fi
+    done
+    echo "$clean clean runs"
+}
+
+has_hosts() { [[ $(id -u) == 0 ]] && "$source_root/contrib/rigs/hosts" 1 true; }
+has_mounts() { unshare -m true; }
+has_shmem() { [[ -x with_shmem ]]; }
+has_coarrays() { [[ -x coarrays ]]; }
+has_openmpi4() { [[ $OMPI_VERSION == 4.* ]]; }
+has_openmpi5() { [[ $OMPI_VERSION == 5.* ]]; }
+has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
+has_no_rdma() { ! compgen -G '/sys/class/infiniband/*'; }
+has_gpu_plugins() { compgen -G "$(pkg-config --variable=libdir hwloc)/hwloc/hwloc_opencl.so"; }
+has_conda() { from_conda_forge "$conda" openmpi=5.0.11 ucx; }
+has_old_ucx() { from_conda_forge "$old_ucx" ucx=1.12.1; }
+
+# from_conda_forge PREFIX PACKAGE...: installs them, unless that has been done.
+from_conda_forge() (
+    flock 9
+    [[ -x $1/bin/ucx_info ]] || micromamba create -y -p "$1" --override-channels -c conda-forge "${@:2}"
+) 9>"$work/conda.lock"

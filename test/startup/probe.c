@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* probe STEP...: the program of the start-up tests. It takes the steps in order, checks the data that they
+ * move and what is left after MPI_Finalize, and prints "done". The steps are in the table at the end. */
+#define _GNU_SOURCE
+#include <mpi.h>
+
+#include <glob.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* More than nbx batches, so that UCX carries it. */
+enum { WORDS = 1 << 15, BYTES = WORDS * sizeof(long) };
+
+static MPI_Comm comm = MPI_COMM_WORLD;
+static int world_rank;
+static long memory[WORDS];
+
+static void require(bool holds, const char *what)
+{
+    if (!holds) {
+        fprintf(stderr, "probe: rank %d: wrong: %s\n", world_rank, what);
+        _exit(99);
+    }
+}
+
+static bool was_made(int error)
+{
+    if (error != MPI_SUCCESS && world_rank == 0) {
+        puts("refused");
+    }
+    return error == MPI_SUCCESS;
+}
+
+/* Writes to the right neighbour's memory and reads it back, and adds to every rank's. */
+static void use_and_free(MPI_Win window)
+{
+    static long sent[WORDS], fetched[WORDS];
+    int rank = 0, size = 0;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    for (int index = 1; index < WORDS; ++index) {
+        sent[index] = (long)rank * WORDS + index;
+    }
+    const long one = 1;
+    MPI_Win_fence(0, window);
+    MPI_Put(sent, WORDS, MPI_LONG, (rank + 1) % size, 0, WORDS, MPI_LONG, window);
+    MPI_Win_fence(0, window);
+    for (int target = 0; target < size; ++target) {
+        MPI_Accumulate(&one, 1, MPI_LONG, target, 0, 1, MPI_LONG, MPI_SUM, window);
+    }
+    MPI_Win_fence(0, window);
+    MPI_Get(fetched, WORDS, MPI_LONG, (rank + 1) % size, 0, WORDS, MPI_LONG, window);
+    MPI_Win_fence(0, window);
+    require(fetched[0] == size && memcmp(sent + 1, fetched + 1, BYTES - sizeof(long)) == 0, "the data");
+    MPI_Win_free(&window);
+}
+
+static void create(void)
+{
+    MPI_Win window = MPI_WIN_NULL;
+    if (was_made(MPI_Win_create(memory, BYTES, sizeof(long), MPI_INFO_NULL, comm, &window))) {
+        use_and_free(window);
+    }
+}
+
+static void allocate_with(int (*call)(MPI_Aint, int, MPI_Info, MPI_Comm, void *, MPI_Win *), MPI_Aint bytes)
+{
+    MPI_Win window = MPI_WIN_NULL;
+    void *base = NULL;
+    if (was_made(call(bytes, sizeof(long), MPI_INFO_NULL, comm, &base, &window))) {
+        use_and_free(window);
+    }
+}
+
+static void allocate(void)
+{
+    allocate_with(MPI_Win_allocate, BYTES + 1);
+}
+
+static void shared(void)
+{
+    allocate_with(MPI_Win_allocate_shared, BYTES);
+}
+
+/* The last rank asks for 32 TiB, which can be mapped but not touched. */
+static void huge(void)
+{
+    int size = 0;
+    MPI_Comm_size(comm, &size);
+    const double start = MPI_Wtime();
+    allocate_with(MPI_Win_allocate, world_rank == size - 1 ? (MPI_Aint)1 << 45 : BYTES);
+    require(MPI_Wtime() - start < 1, "the refusal took over a second");
+}
+
+static MPI_Win small_window(void)
+{
+    MPI_Win window = MPI_WIN_NULL;
+    void *base = NULL;
+    MPI_Win_allocate(sizeof(long), 1, MPI_INFO_NULL, comm, &base, &window);
+    return window;
+}
+
+static void many(void)
+{
+    for (int count = 0; count < 50; ++count) {
+        MPI_Win window = small_window();
+        MPI_Win_free(&window);
+    }
+}
+
+/* Leaves windows unfreed, with each kind of epoch open and a put unfinished. */
+static void abandon(void)
+{
+    MPI_Win locked = MPI_WIN_NULL;
+    MPI_Win_create(memory, BYTES, 1, MPI_INFO_NULL, comm, &locked);
+    MPI_Win fenced = small_window();
+    MPI_Win posted = small_window();
+    MPI_Group everyone = MPI_GROUP_NULL;
+    MPI_Comm_group(comm, &everyone);
+    MPI_Win_post(everyone, 0, posted);
+    MPI_Group_free(&everyone);
+    MPI_Win_fence(0, fenced);
+    MPI_Win_lock_all(0, locked);
+    MPI_Put(&world_rank, 1, MPI_INT, 0, world_rank * (MPI_Aint)sizeof(int), 1, MPI_INT, locked);
+}
+
+static void alone(void)
+{
+    comm = MPI_COMM_SELF;
+}
+
+static void return_errors(void)
+{
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+}
+
+/* Then ranks can neither attach to each other nor open each other's files, as in a container for each rank.
+ */
+static void seal(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct none[2] = {{0}};
+    require(syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0, "sealing");
+    MPI_Barrier(comm);
+}
+
+/* Open MPI has what it needs by now, so only nbx and UCX feel this limit. */
+static void limit_files(void)
+{
+    MPI_Barrier(comm);
+    const char *most = getenv("MOST_FILES");
+    if (most != NULL) {
+        const rlim_t count = strtoul(most, NULL, 10);
+        require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){count, count}) == 0, "setrlimit");
+    }
+}
+
+static void limit_file_size(void)
+{
+    require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20}) == 0, "setrlimit");
+}
+
+static void show_transports(void)
+{
+    const char *typed = getenv("UCX_TLS");
+    if (world_rank == 0) {
+        printf("probe: UCX_TLS is <%s>\n", typed != NULL ? typed : "unset");
+    }
+}
+
+static bool file_mentions(const char *path, const char *text)
+{
+    bool found = false;
+    char line[512];
+    FILE *file = fopen(path, "r");
+    while (file != NULL && !found && fgets(line, sizeof line, file) != NULL) {
+        found = strstr(line, text) != NULL;
+    }
+    if (file != NULL) {
+        fclose(file);
+    }
+    return found;
+}
+
+static bool link_mentions(const char *path, const char *text)
+{
+    char target[512] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && strstr(target, text) != NULL;
+}
+
+static bool any(const char *pattern, bool (*mentions)(const char *, const char *), const char *text)
+{
+    glob_t paths = {0};
+    bool found = false;
+    glob(pattern, 0, NULL, &paths);
+    for (size_t index = 0; index < paths.gl_pathc; ++index) {
+        found = found || mentions(paths.gl_pathv[index], text);
+    }
+    globfree(&paths);
+    return found;
+}
+
+static void check_leftovers(bool had_nbx)
+{
+    require(!any("/proc/self/task/*/comm", file_mentions, "nbx"), "a thread of nbx is left");
+    require(!any("/proc/self/fd/*", link_mentions, "memfd:nbx"), "a descriptor of nbx is left");
+    require(!file_mentions("/proc/self/maps", "memfd:nbx"), "a mapping of nbx is left");
+    /* UCX and Open MPI's memory hooks may still hold pointers into this code. */
+    require(!had_nbx || (file_mentions("/proc/self/maps", "mca_osc_nbx") &&
+                         file_mentions("/proc/self/maps", "libmca_common_nbx")),
+            "nbx's code was unloaded");
+}
+
+static const struct {
+    const char *name;
+    void (*take)(void);
+} steps[] = {
+    {"create", create},
+    {"allocate", allocate},
+    {"shared", shared},
+    {"huge", huge},
+    {"many", many},
+    {"abandon", abandon},
+    {"alone", alone},
+    {"return-errors", return_errors},
+    {"seal", seal},
+    {"limit-files", limit_files},
+    {"limit-file-size", limit_file_size},
+    {"show-transports", show_transports},
+};
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+    const bool had_nbx = file_mentions("/proc/self/maps", "mca_osc_nbx");
+    for (char **name = argv + 1; *name != NULL; ++name) {
+        size_t index = 0;
+        while (strcmp(steps[index].name, *name) != 0) {
+            require(++index < sizeof steps / sizeof *steps, *name);
+        }
+        steps[index].take();
+    }
+    MPI_Finalize();
+    check_leftovers(had_nbx);
+    if (world_rank == 0) {
+        puts("done");
+    }
+    return 0;
+}
