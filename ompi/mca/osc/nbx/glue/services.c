@@ -11,6 +11,11 @@
 #include "opal/runtime/opal_progress.h"
 #include "opal/util/output.h"
 
+#include <errno.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
 int nbx_comm_rank(ompi_communicator_t *comm)
 {
     return ompi_comm_rank(comm);
@@ -99,9 +104,13 @@ bool nbx_thread_multiple(void)
     return opal_using_threads();
 }
 
+/* In one write, or the launcher could mix the lines of several ranks. fprintf may take several. */
 void nbx_print(const char *line)
 {
-    fprintf(stderr, "%s\n", line);
+    const struct iovec parts[] = {{(void *)line, strlen(line)}, {"\n", 1}};
+    fflush(stderr);
+    while (writev(STDERR_FILENO, parts, 2) < 0 && errno == EINTR) {
+    }
 }
 
 bool nbx_is_verbose(void)
