@@ -71,12 +71,15 @@ static void put_in_session(void)
 
 int main(int argc, char **argv)
 {
+    /* Open MPI 5.0 cannot start a second session if MPI_T was in use during the first. */
+    if (argc > 1) {
+        put_in_session();
+    }
     int provided = 0;
     MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
     find_counters();
     show("before");
     if (argc > 1) {
-        put_in_session();
         put_in_session();
     } else {
         MPI_Init(&argc, &argv);

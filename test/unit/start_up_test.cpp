@@ -72,7 +72,7 @@ TEST(UcxSettings, ValuesAreTidiedToTheirSyntax)
 {
     EXPECT_EQ(tidy_value("True", "<y|n>"), "y");
     EXPECT_EQ(tidy_value("False", "<on|off|auto>"), "off");
-    EXPECT_EQ(tidy_value("8 KB", "memory units"), "8kb");
+    EXPECT_EQ(tidy_value("8 KB", "comma-separated list of: <number>[b|kb]"), "8kb");
     EXPECT_EQ(tidy_value("A, B,", "comma-separated list of: [a|b]"), "a,b");
     EXPECT_EQ(tidy_value(" ", "integer"), std::nullopt);
 }

@@ -86,7 +86,11 @@ std::string_view UcxSetting::stem() const noexcept
 
 std::optional<std::string> tidy_value(std::string_view typed, std::string_view syntax)
 {
-    const Names items = items_of(lower_case(typed));
+    std::string plain = lower_case(typed);
+    if (mentions(syntax, "<number>")) {
+        std::erase(plain, ' '); // it stands before a unit, not between items
+    }
+    const Names items = items_of(plain);
     if (items.empty()) {
         return std::nullopt;
     }
@@ -97,7 +101,7 @@ std::optional<std::string> tidy_value(std::string_view typed, std::string_view s
     if (truth && mentions(syntax, "<y")) {
         return *truth ? "y" : "n";
     }
-    return join(items, mentions(syntax, "list") ? "," : "");
+    return join(items, ",");
 }
 
 UcxSettings::UcxSettings()
