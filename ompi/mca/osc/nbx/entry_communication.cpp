@@ -51,9 +51,12 @@ const char *name_of(nbx_verb_t verb) noexcept
 // Above this, the general form cuts an operation into pieces.
 constexpr std::size_t largest_quick_record = 2048;
 
-[[gnu::always_inline]] inline bool try_batch(Window &window, Target &target, const Quick &quick,
-                                             Address offset) noexcept
+[[gnu::always_inline]] inline bool try_batch(Window &window, Target &target, const Quick &quick) noexcept
 try {
+    Address offset = 0;
+    if (!target.locate(quick.displacement, quick.bytes, offset)) [[unlikely]] {
+        return false;
+    }
     const wire::Record record{static_cast<std::uint8_t>(quick.verb),
                               quick.reduction,
                               0,
@@ -82,42 +85,34 @@ try {
     return false;
 }
 
-[[gnu::always_inline]] inline bool try_rma(Window &window, Target &target, const Quick &quick,
-                                           Address offset) noexcept
+// This comes after the call and out of line, so that the transfer starts sooner.
+template <nbx_verb_t verb>
+[[gnu::noinline]] void note_started(Target &target, void *request, std::size_t bytes) noexcept
 {
-    if (!target.rma.is_open()) {
-        return false;
-    }
-    window.note_unflushed(target);
-    window.counters().add(Counter::rma_bytes, quick.bytes);
-    if (quick.verb == NBX_PUT) {
-        window.counters().add(Counter::rma_puts);
-        target.rma.put(quick.source, quick.bytes, offset);
-    } else {
-        window.counters().add(Counter::rma_gets);
-        target.rma.get(quick.result, quick.bytes, offset);
-    }
-    return true;
+    target.rma.note_started(request, verb == NBX_PUT, nullptr);
+    target.window.note_unflushed(target);
+    target.window.counters().add(verb == NBX_PUT ? Counter::rma_puts : Counter::rma_gets);
+    target.window.counters().add(Counter::rma_bytes, bytes);
 }
 
-[[gnu::always_inline]] inline bool try_remote(Window &window, Target &target, const Quick &quick) noexcept
+[[gnu::always_inline]] inline bool try_rma(Window & /*window*/, Target &target, const Quick &quick) noexcept
 {
-    const std::lock_guard owner{window.ownership()};
     Address offset = 0;
-    if (!target.locate(quick.displacement, quick.bytes, offset)) [[unlikely]] {
+    if (!target.rma.is_open() || !target.locate(quick.displacement, quick.bytes, offset)) [[unlikely]] {
         return false;
     }
-    if ((quick.verb == NBX_PUT || quick.verb == NBX_GET) && quick.bytes > target.largest_batched) {
-        return quick.bytes < target.shortest_split && try_rma(window, target, quick, offset);
+    if (quick.verb == NBX_PUT) {
+        note_started<NBX_PUT>(target, target.rma.put(quick.source, quick.bytes, offset), quick.bytes);
+    } else {
+        note_started<NBX_GET>(target, target.rma.get(quick.result, quick.bytes, offset), quick.bytes);
     }
-    return try_batch(window, target, quick, offset);
+    return true;
 }
 
 [[gnu::always_inline]] inline bool try_mapped(Window &window, Target &target, const Quick &quick) noexcept
 {
     Address offset = 0;
-    if (!target.locate(quick.displacement, quick.bytes, offset) || quick.bytes >= SplitCopy::shortest)
-        [[unlikely]] {
+    if (!target.locate(quick.displacement, quick.bytes, offset)) [[unlikely]] {
         return false;
     }
     window.counters().add_mapped(quick.bytes);
@@ -142,22 +137,73 @@ try {
     return true;
 }
 
-[[gnu::always_inline]] inline int serve(nbx_window_t *handle, const Quick &quick) noexcept
+using Attempt = bool(Window &, Target &, const Quick &) noexcept;
+
+// Waiting for the ownership is left to the general form.
+template <Attempt attempt>
+[[gnu::always_inline]] inline bool as_owner(Window &window, Target &target, const Quick &quick) noexcept
+{
+    if (!window.ownership().try_lock()) [[unlikely]] {
+        return false;
+    }
+    const bool is_done = attempt(window, target, quick);
+    window.ownership().unlock();
+    return is_done;
+}
+
+[[gnu::always_inline]] inline int update(nbx_window_t *handle, const Quick &quick) noexcept
 {
     Window &window = Window::from(handle);
     Target *target = window.epochs().admitted(quick.rank);
-    const bool is_plain = quick.verb == NBX_PUT || quick.verb == NBX_GET ||
-                          (!window.uses_ucx_atomics() && kernel_for(quick.reduction) != nullptr);
-    if (target != nullptr && is_plain) [[likely]] {
-        if (target->is_mapped ? try_mapped(window, *target, quick) : try_remote(window, *target, quick))
-            [[likely]] {
-            return MPI_SUCCESS;
-        }
+    if (target != nullptr && !window.uses_ucx_atomics() && kernel_for(quick.reduction) != nullptr &&
+        (target->is_mapped ? try_mapped(window, *target, quick)
+                           : as_owner<try_batch>(window, *target, quick))) [[likely]] {
+        return MPI_SUCCESS;
     }
     // A copy, so that the fields above can stay in registers.
     return in_general(window, {quick.verb, quick.reduction, quick.source, quick.compare, quick.result,
                                quick.bytes, quick.rank, quick.displacement});
 }
+
+// A put or get has a function for each route, with all arguments in registers, so that none pays for the
+// stack frame of another.
+template <nbx_verb_t verb>
+struct Move {
+    static Quick quick(void *buffer, std::size_t bytes, int rank, std::ptrdiff_t displacement) noexcept
+    {
+        return {verb, {}, buffer, nullptr, buffer, bytes, rank, displacement};
+    }
+
+    [[gnu::noinline]] static int slowly(Window &window, void *buffer, std::size_t bytes, int rank,
+                                        std::ptrdiff_t displacement) noexcept
+    {
+        return in_general(window, quick(buffer, bytes, rank, displacement));
+    }
+
+    template <Attempt attempt>
+    [[gnu::noinline]] static int by(Window &window, void *buffer, std::size_t bytes, Target &target,
+                                    std::ptrdiff_t displacement) noexcept
+    {
+        if (attempt(window, target, quick(buffer, bytes, 0, displacement))) [[likely]] {
+            return MPI_SUCCESS;
+        }
+        return slowly(window, buffer, bytes, target.rank, displacement);
+    }
+
+    static int start(Window &window, void *buffer, std::size_t bytes, int rank,
+                     std::ptrdiff_t displacement) noexcept
+    {
+        Target *target = window.epochs().admitted(rank);
+        if (target == nullptr) [[unlikely]] {
+            return slowly(window, buffer, bytes, rank, displacement);
+        }
+        if (bytes > target->largest_batched) {
+            return by<as_owner<try_rma>>(window, buffer, bytes, *target, displacement);
+        }
+        return target->is_mapped ? by<try_mapped>(window, buffer, bytes, *target, displacement)
+                                 : by<as_owner<try_batch>>(window, buffer, bytes, *target, displacement);
+    }
+};
 
 } // namespace
 
@@ -169,18 +215,18 @@ int nbx_access(nbx_window_t *handle, const nbx_access_t *call)
 
 int nbx_put(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement)
 {
-    return serve(window, {NBX_PUT, {}, source, nullptr, nullptr, bytes, rank, displacement});
+    return Move<NBX_PUT>::start(Window::from(window), const_cast<void *>(source), bytes, rank, displacement);
 }
 
 int nbx_get(nbx_window_t *window, void *result, size_t bytes, int rank, ptrdiff_t displacement)
 {
-    return serve(window, {NBX_GET, {}, nullptr, nullptr, result, bytes, rank, displacement});
+    return Move<NBX_GET>::start(Window::from(window), result, bytes, rank, displacement);
 }
 
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,
                    nbx_reduction_t reduction)
 {
-    return serve(window, {NBX_ACCUMULATE, reduction, source, nullptr, nullptr, bytes, rank, displacement});
+    return update(window, {NBX_ACCUMULATE, reduction, source, nullptr, nullptr, bytes, rank, displacement});
 }
 
 int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int rank, ptrdiff_t displacement,
@@ -192,8 +238,8 @@ int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int
     if (reduction.op != NBX_OP_NO_OP) {
         copy_bytes(operand.data(), source, bytes);
     }
-    return serve(window,
-                 {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
+    return update(
+        window, {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
 }
 
 int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result,
@@ -201,6 +247,6 @@ int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *c
 {
     const Reduction reduction{NBX_OP_REPLACE, static_cast<std::uint8_t>(element)};
     const std::size_t bytes = traits_of(reduction).size;
-    return serve(window,
-                 {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
+    return update(window,
+                  {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
 }

@@ -78,11 +78,9 @@ Status carry_by_rma(Window &window, Target &target, Transfer &transfer)
         }
         window.note_unflushed(target);
         window.counters().add(puts ? Counter::rma_puts : Counter::rma_gets);
-        if (puts) {
-            target.rma.put(buffer, length, offset, transfer.completion);
-        } else {
-            target.rma.get(buffer, length, offset, transfer.completion);
-        }
+        void *request =
+            puts ? target.rma.put(buffer, length, offset) : target.rma.get(buffer, length, offset);
+        target.rma.note_started(request, puts, transfer.completion);
         left -= length;
     }
     window.engine().watch(target);

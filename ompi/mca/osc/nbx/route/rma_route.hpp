@@ -33,16 +33,21 @@ public:
     bool is_open() const noexcept { return key_ != nullptr; }
     Address remote_address(Address offset) const noexcept { return remote_base_ + offset; }
 
-    void put(const void *source, std::size_t bytes, Address offset, Completion *completion = nullptr) noexcept
+    // What these two return goes to note_started().
+    [[nodiscard]] void *put(const void *source, std::size_t bytes, Address offset) noexcept
     {
-        needs_flush_ = true; // finishing at once frees our buffer; the target may not have the bytes yet
-        if (void *request = ucp_put_nbx(endpoint_, source, bytes, remote_address(offset), key_, &counted_)) {
-            note_unfinished(request, completion);
-        }
+        return ucp_put_nbx(endpoint_, source, bytes, remote_address(offset), key_, &counted_);
     }
-    void get(void *result, std::size_t bytes, Address offset, Completion *completion = nullptr) noexcept
+    [[nodiscard]] void *get(void *result, std::size_t bytes, Address offset) noexcept
     {
-        if (void *request = ucp_get_nbx(endpoint_, result, bytes, remote_address(offset), key_, &counted_)) {
+        return ucp_get_nbx(endpoint_, result, bytes, remote_address(offset), key_, &counted_);
+    }
+    void note_started(void *request, bool is_put, Completion *completion) noexcept
+    {
+        if (is_put) {
+            needs_flush_ = true; // finishing at once frees our buffer; the target may not have the bytes yet
+        }
+        if (request != nullptr) {
             note_unfinished(request, completion);
         }
     }

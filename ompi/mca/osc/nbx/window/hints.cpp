@@ -72,7 +72,7 @@ constexpr std::array keys{
     Key{"same_disp_unit", "false", truth, false},
     Key{"acc_single_intrinsic", "false", truth, true},
     Key{"mpi_minimum_memory_alignment", "16", power_of_two, true},
-    Key{"alloc_shared_noncontig", "false", truth, true},
+    Key{"alloc_shared_noncontig", "false", truth, false},
 };
 
 std::size_t key_count(int flavor) noexcept

@@ -15,8 +15,8 @@ struct Span {
     // False for no bytes at all.
     bool contains(Address address, std::uint64_t bytes) const noexcept
     {
-        const std::uint64_t offset = address - start;
-        return offset < size && bytes - 1 < size - offset;
+        std::uint64_t last = 0;
+        return !__builtin_add_overflow(address - start, bytes - 1, &last) && last < size;
     }
     bool contains(const Span &other) const noexcept { return contains(other.start, other.size); }
 };

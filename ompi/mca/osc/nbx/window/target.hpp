@@ -95,14 +95,15 @@ struct Target {
     Span region_in_use;
     std::int64_t disp_unit;
     Address mapped_base = 0;
-    ControlBlock *control = nullptr;       // if we can use it directly
-    LockNote *lock_note = nullptr;         // ours, in that block
+    ControlBlock *control = nullptr; // if we can use it directly
+    LockNote *lock_note = nullptr;   // ours, in that block
+    std::size_t largest_batched =
+        0; // a put or get of one block above this size takes the rma route if it is open
     std::size_t shortest_split = SIZE_MAX; // a contiguous put or get from this size on is a split copy
     bool is_mapped = false;                // we load and store for the program
     bool is_loadable = false;              // the program may load and store too
     int rank;
     // --------------------------------------------------------------------------------------------------
-    std::size_t largest_batched = 0; // a contiguous put or get above this size takes the rma route
     bool is_listed_unflushed = false;
     bool is_watched = false;
     RmaRoute rma;

@@ -123,7 +123,8 @@ void Window::choose_shortcuts(Target &target)
 {
     const Channel &channel = target.link.channel();
     target.is_mapped = target.is_loadable && target.control != nullptr;
-    target.largest_batched = largest_batched(channel, runtime().self());
+    target.largest_batched =
+        target.is_mapped ? SplitCopy::shortest - 1 : largest_batched(channel, runtime().self());
     if (target.rank != rank() && channel.uses_mailbox()) {
         target.shortest_split = SplitCopy::shortest;
     }

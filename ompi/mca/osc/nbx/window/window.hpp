@@ -87,7 +87,7 @@ public:
 
     // The targets that may have unfinished operations.
     std::vector<Target *> &unflushed() noexcept { return unflushed_; }
-    void note_unflushed(Target &target) noexcept
+    [[gnu::always_inline]] void note_unflushed(Target &target) noexcept
     {
         if (!target.is_listed_unflushed) [[unlikely]] {
             target.is_listed_unflushed = true;
