@@ -20,7 +20,8 @@ with_shmem: with_shmem.c
 coarrays: coarrays.f90
 	$(AM_V_GEN)if test -n '$(CAF)'; then $(CAF) -o $@ $(srcdir)/coarrays.f90; fi
 
-run = MPIRUN='$(MPIRUN)' OMPI_INFO='$(OMPI_INFO)' OMPI_VERSION='$(OMPI_VERSION)' $(srcdir)/run
+run = MPIRUN='$(MPIRUN)' OMPI_INFO='$(OMPI_INFO)' OMPI_VERSION='$(OMPI_VERSION)' \
+    HIDING_FILE='$(NBX_HIDING_FILE)' $(srcdir)/run
 
 check-local: $(check_PROGRAMS) $(check_LTLIBRARIES) $(optional_programs)
 	@$(run) $(srcdir)/cases '$(ONLY)'

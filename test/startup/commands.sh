@@ -161,6 +161,7 @@ has_coarrays() { [[ -x coarrays ]]; }
 has_openmpi4() { [[ $OMPI_VERSION == 4.* ]]; }
 has_openmpi5() { [[ $OMPI_VERSION == 5.* ]]; }
 has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
+has_hiding_file() { [[ -n $HIDING_FILE ]]; }
 has_no_rdma() { ! compgen -G '/sys/class/infiniband/*'; }
 has_gpu_plugins() { compgen -G "$(pkg-config --variable=libdir hwloc)/hwloc/hwloc_opencl.so"; }
 has_conda() { from_conda_forge "$conda" openmpi=5.0.11 ucx; }

@@ -7,6 +7,6 @@ AM_CXXFLAGS = $(NBX_CXXFLAGS) -fno-semantic-interposition
 
 lib_LTLIBRARIES = libmca_common_nbx.la
 libmca_common_nbx_la_SOURCES = $(common_nbx_core_sources) $(common_nbx_glue_sources)
-libmca_common_nbx_la_LIBADD = $(common_nbx_LIBS) -lpthread
+libmca_common_nbx_la_LIBADD = $(common_nbx_LIBS) -lpthread -ldl
 # The interface is private to one release. UCX keeps our callbacks, so the code must stay mapped.
 libmca_common_nbx_la_LDFLAGS = -release $(NBX_VERSION) -Wl,-z,nodelete $(common_nbx_LDFLAGS)

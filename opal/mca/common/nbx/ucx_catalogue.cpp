@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include <ucs/config/global_opts.h>
 #include <uct/api/uct.h>
 extern "C" {
 #include <ucs/config/parser.h>
@@ -114,6 +115,12 @@ Names setting_names()
     return parse_setting_names(
         read_all_tables(prefix, UCS_CONFIG_PRINT_CONFIG | UCS_CONFIG_PRINT_DOC | UCS_CONFIG_PRINT_HIDDEN),
         prefix);
+}
+
+void set_if_global(const std::string &name, const std::string &value)
+{
+    const LogCapture silence;
+    ucs_global_opts_set_value(name.c_str(), value.c_str());
 }
 
 std::optional<Rejection> parse_rejection(const std::string &line)

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include <unistd.h>
+
 namespace nbx {
 namespace {
 
@@ -32,6 +34,16 @@ Names devices_of(std::span<const Transport> transports)
         }
     }
     return devices;
+}
+
+// UCX calls a port of an RDMA device mlx5_0:1. Asking the kernel is much quicker than opening every device.
+bool kernel_has_device(const std::string &name)
+{
+    const std::size_t colon = name.find(':');
+    const std::string path = colon == std::string::npos ? "/sys/class/net/" + name
+                                                        : "/sys/class/infiniband/" + name.substr(0, colon) +
+                                                              "/ports/" + name.substr(colon + 1);
+    return !name.ends_with(':') && access(path.c_str(), F_OK) == 0;
 }
 
 // Devices are numbered, so eth1 is another device and not a slip for eth0.
@@ -125,10 +137,7 @@ UcxSettings::UcxSettings()
                                [this](const Rejection &one) { return mend(one); }) != 0;
     }
     for (UcxSetting &setting : settings_) {
-        // Whether it matters is for UCX to say: it may belong to a transport that is not used.
-        if (setting.standing == Standing::malformed) {
-            use(setting, setting.typed.value);
-        }
+        settle(setting);
     }
     check_names();
 }
@@ -156,7 +165,7 @@ void UcxSettings::tidy_list(UcxSetting &setting)
     for (std::string &item : items) {
         const std::string lower = lower_case(item);
         // Some devices do have capitals in their names.
-        if (lower != item && !holds(devices_of(host()), item)) {
+        if (lower != item && !kernel_has_device(item)) {
             item = lower;
         }
     }
@@ -181,6 +190,22 @@ bool UcxSettings::mend(const Rejection &rejection)
     }
     use(*setting, std::move(clean));
     return true;
+}
+
+void UcxSettings::settle(UcxSetting &setting)
+{
+    const std::string stem{setting.stem()};
+    if (setting.standing == Standing::malformed) {
+        // Whether it matters is for UCX to say: it may belong to a transport that is not used.
+        use(setting, setting.typed.value);
+    } else if (setting.clean == "0" && stem.starts_with("MAX_") &&
+               (stem.ends_with("_RAILS") || stem.ends_with("_LANES"))) {
+        use(setting, "1");
+        judge(setting, Standing::mistaken, "UCX can crash with none, so nbx uses 1");
+    } else if (setting.standing == Standing::tidied && setting.clean &&
+               setting.typed.name.starts_with("UCX_")) {
+        set_if_global(stem, *setting.clean);
+    }
 }
 
 void UcxSettings::check_names()
@@ -236,7 +261,7 @@ void UcxSettings::check_devices(UcxSetting &setting, std::span<const Transport> 
     }
     Names absent;
     std::copy_if(wanted.begin(), wanted.end(), std::back_inserter(absent), [&](const std::string &device) {
-        return device != "all" && !holds(devices_of(in_use), device) && !holds(devices_of(host()), device);
+        return device != "all" && !holds(devices_of(in_use), device) && !kernel_has_device(device);
     });
     for (const std::string &device : absent) {
         const auto meant = device_meant(device, devices_of(host()));
@@ -293,6 +318,27 @@ Reason UcxSettings::blame_lists(Reason failure)
     return failure;
 }
 
+// UCX checks some values only when it uses them, and may or may not quote them then.
+Reason UcxSettings::blame_values(Reason failure) const
+{
+    Names suspects;
+    for (const UcxSetting &setting : settings_) {
+        if (is_list(setting) || setting.standing > Standing::tidied) {
+            continue;
+        }
+        if (setting.typed.value.size() > 3 && mentions(failure.words, setting.typed.value)) {
+            failure.cause = Cause::bad_setting;
+            failure.setting = setting.typed.assignment();
+            return failure;
+        }
+        suspects.push_back(setting.typed.assignment());
+    }
+    if (!suspects.empty()) {
+        failure.fix = "Try without " + join(suspects, " ") + ". " + fix_for(failure);
+    }
+    return failure;
+}
+
 Reason UcxSettings::blame(Reason failure)
 {
     if (const UcxSetting *malformed = first(Standing::malformed);
@@ -306,15 +352,7 @@ Reason UcxSettings::blame(Reason failure)
         failure.setting = choices();
     }
     const bool is_unexplained = failure.cause == Cause::bad_setting || failure.cause == Cause::ucx_failed;
-    for (const UcxSetting &setting : settings_) {
-        // UCX checks some values only when it uses them, and then quotes them.
-        if (is_unexplained && !is_list(setting) && setting.typed.value.size() > 3 &&
-            mentions(failure.words, setting.typed.value)) {
-            failure.cause = Cause::bad_setting;
-            failure.setting = setting.typed.assignment();
-        }
-    }
-    return failure;
+    return is_unexplained ? blame_values(std::move(failure)) : failure;
 }
 
 std::optional<Reason> UcxSettings::notice()

@@ -47,12 +47,14 @@ public:
 private:
     void tidy_list(UcxSetting &setting);
     bool mend(const Rejection &rejection);
+    void settle(UcxSetting &setting);
     void check_names();
     void check_transports(UcxSetting &setting, std::span<const Transport> in_use);
     void check_devices(UcxSetting &setting, std::span<const Transport> in_use);
     void use(UcxSetting &setting, std::optional<std::string> clean);
     Reason reason_from(const UcxSetting &setting, Cause cause);
     Reason blame_lists(Reason failure);
+    Reason blame_values(Reason failure) const;
     const UcxSetting *first(UcxSetting::Standing standing) const noexcept;
     const std::vector<Transport> &host();
 
