@@ -53,6 +53,13 @@ TEST_P(InfoKeys, AreReportedAsGiven)
     expect_reported(Window{flavour(), 8, {.hints = hints}}, hints);
 }
 
+TEST(SharedInfoKeys, ThePermissionToLieApartMayBeWithdrawn)
+{
+    const Window window{Flavour::shared, 8, {.hints = {{"alloc_shared_noncontig", "true"}}}};
+    MPI_Win_set_info(window.get(), Info{{{"alloc_shared_noncontig", "false"}}}.get());
+    expect_reported(window, {{"alloc_shared_noncontig", "false"}});
+}
+
 TEST_P(InfoKeys, SettingOneLeavesTheOthers)
 {
     const Window window{flavour(), 8, {.hints = {{"accumulate_ops", "same_op"}}}};

@@ -53,7 +53,10 @@ public:
     std::uint64_t answered() const noexcept { return answered_; }
     // The number of the last batch that fetches something.
     std::uint64_t last_fetch() const noexcept { return fetches_.empty() ? 0 : fetches_.back().batch; }
-    bool is_idle() const noexcept { return batch_ == nullptr && flags_ == 0 && answered_ == sent_; }
+    bool is_idle() const noexcept
+    {
+        return batch_ == nullptr && flags_ == 0 && answered_ == sent_ && !refused_;
+    }
     // Whether the target has refused a record since we last asked.
     bool take_refusal() noexcept { return std::exchange(refused_, false); }
 

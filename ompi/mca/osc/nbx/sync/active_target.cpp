@@ -145,9 +145,8 @@ Status complete(Window &window)
         }
     }
     for (Target *target : epochs.members()) {
-        const Channel &channel = target->link.channel();
-        if (outcome.ok() && !channel.drained()) {
-            outcome = window.wait_on(*target, [&] { return channel.drained(); });
+        if (outcome.ok()) {
+            outcome = window.wait_until_sent(*target);
         }
     }
     epochs.end();

@@ -16,9 +16,7 @@ Status announce(Window &window, Target &partner, std::size_t round, std::uint32_
         return {};
     }
     partner.link.signal(wire::Kind::arrive, {round, number});
-    // We may leave MPI after this barrier, and the partner cannot leave it without the signal.
-    const auto is_drained = [&] { return partner.link.channel().drained(); };
-    return is_drained() ? Status{} : window.wait_on(partner, is_drained);
+    return window.wait_until_sent(partner);
 }
 
 Status await(Window &window, int rank, std::size_t round, std::uint32_t number)

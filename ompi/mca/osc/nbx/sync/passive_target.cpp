@@ -53,6 +53,18 @@ Status first_failure(Status first, Status second) noexcept
     return first.ok() ? std::move(second) : std::move(first);
 }
 
+// Once the lock has been granted and all is complete, nothing depends on the answer to the unlock.
+Status complete_and_release(Window &window, Target &target)
+{
+    const bool is_only_unlock = target.claim.kind == Claim::Kind::by_message && target.outbox.is_idle();
+    Status status = start_release(window, target);
+    if (!is_only_unlock) {
+        return first_failure(std::move(status), complete_operations(window, target, Where::at_target));
+    }
+    target.outbox.ship();
+    return first_failure(std::move(status), window.wait_until_sent(target));
+}
+
 } // namespace
 
 Status lock(Window &window, int rank, LockType type, bool check)
@@ -105,8 +117,7 @@ Status unlock(Window &window, int rank)
     }
     Status status;
     if (!target->is_mapped || !window.maps_purely()) {
-        status = start_release(window, *target);
-        status = first_failure(std::move(status), complete_operations(window, *target, Where::at_target));
+        status = complete_and_release(window, *target);
     }
     finish_release(*target);
     epochs.leave(*target);

@@ -111,6 +111,12 @@ public:
         --target.waiters;
         return status;
     }
+    // For a message that the target needs even if we now leave MPI.
+    Status wait_until_sent(Target &target)
+    {
+        const auto is_sent = [&target] { return target.link.channel().drained(); };
+        return is_sent() ? Status{} : wait_on(target, is_sent);
+    }
 
 private:
     Target &first_contact(int rank);
