@@ -42,7 +42,7 @@ bool Inbox::may_serve(std::uint8_t flags) noexcept
 void Inbox::serve(std::uint8_t flags, Bytes records)
 {
     MessagePtr reply = link_.begin();
-    const bool sound = execute(records, home_.memory, home_.control->accumulate_lock, *reply);
+    has_refused_ |= !execute(records, home_.memory, home_.control->accumulate_lock, *reply);
     if ((flags & wire::unlock) != 0 && ticket_) {
         home_.control->window_lock.release(*ticket_);
         ticket_.reset();
@@ -50,9 +50,17 @@ void Inbox::serve(std::uint8_t flags, Bytes records)
     if ((flags & wire::complete) != 0) {
         is_exposed_ = false;
         ++home_.completes;
+        // It needs no answer itself, but it ends the batches that were waiting for a later one's.
+        if (unanswered_ != 0) {
+            link_.reply(link_.begin(), std::exchange(has_refused_, false), std::exchange(unanswered_, 0) - 1);
+        }
         return;
     }
-    link_.send(std::move(reply), wire::Kind::reply, sound ? 0 : wire::refused);
+    if ((flags & wire::unanswered) != 0) {
+        ++unanswered_;
+        return;
+    }
+    link_.reply(std::move(reply), std::exchange(has_refused_, false), std::exchange(unanswered_, 0));
     if ((flags & wire::arrives) != 0) {
         add_alone(home_.control->arrivals.front(), 1);
     }

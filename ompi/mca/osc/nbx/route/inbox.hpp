@@ -52,6 +52,8 @@ private:
     Home &home_;
     std::optional<TicketLock::Ticket> ticket_;
     bool is_exposed_ = false;
+    bool has_refused_ = false; // since the last reply
+    std::uint16_t unanswered_ = 0;
     std::list<Batch> waiting_;
 };
 

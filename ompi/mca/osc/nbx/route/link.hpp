@@ -35,6 +35,14 @@ public:
         channel_->send(std::move(message), tail);
     }
 
+    void reply(MessagePtr message, bool refuses, std::uint16_t earlier_batches) const
+    {
+        store(message->data(),
+              wire::Header{header_.window, header_.sender, wire::Kind::reply,
+                           static_cast<std::uint8_t>(refuses ? wire::refused : 0), earlier_batches});
+        channel_->send(std::move(message));
+    }
+
     void signal(wire::Kind kind, const wire::Signal &signal = {}, Bytes tail = {}) const
     {
         MessagePtr message = begin();

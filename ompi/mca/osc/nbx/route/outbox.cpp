@@ -12,9 +12,19 @@ constexpr std::size_t short_batch_bytes = 1536;
 
 } // namespace
 
+// For a full batch, which another is about to follow. An answer costs both sides a message.
+bool Outbox::may_go_unanswered() const noexcept
+{
+    constexpr std::uint64_t batches_per_answer = 4;
+    const std::uint64_t number = sent_ + 1;
+    return flags_ == 0 && last_fetch() != number && number % batches_per_answer != 0 &&
+           number - answered_ < most_unanswered;
+}
+
 bool Outbox::start_batch()
 {
     if (batch_ != nullptr) {
+        add_flags(may_go_unanswered() ? wire::unanswered : 0);
         ship();
     }
     if (sent_ - answered_ >= most_unanswered) {
@@ -58,14 +68,15 @@ bool Outbox::ship_if_quiet()
     return true;
 }
 
-void Outbox::receive_reply(std::uint8_t flags, Bytes data) noexcept
+void Outbox::receive_reply(const wire::Header &header, Bytes data) noexcept
 {
-    if (answered_ == sent_) {
+    const std::uint64_t last = answered_ + header.earlier_batches + 1;
+    if (last > sent_) {
         return;
     }
-    ++answered_;
-    bool sound = (flags & wire::refused) == 0;
-    for (; first_fetch_ < fetches_.size() && fetches_[first_fetch_].batch == answered_; ++first_fetch_) {
+    answered_ = last;
+    bool sound = (header.flags & wire::refused) == 0;
+    for (; first_fetch_ < fetches_.size() && fetches_[first_fetch_].batch <= answered_; ++first_fetch_) {
         const Fetch &fetch = fetches_[first_fetch_];
         sound = sound && fetch.bytes <= data.size();
         if (sound) {

@@ -45,7 +45,7 @@ public:
     bool ship_if_quiet();
     void discard() noexcept { batch_.reset(); }
 
-    void receive_reply(std::uint8_t flags, Bytes data) noexcept;
+    void receive_reply(const wire::Header &header, Bytes data) noexcept;
 
     bool has_batch() const noexcept { return batch_ != nullptr; }
     bool has_request() const noexcept { return request_parts_ != 0; }
@@ -78,6 +78,7 @@ private:
             ++request_parts_;
         }
     }
+    bool may_go_unanswered() const noexcept;
     void forget_answered_fetches() noexcept;
 
     MessagePtr batch_;

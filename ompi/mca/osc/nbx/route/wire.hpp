@@ -37,10 +37,11 @@ enum Flag : std::uint8_t {
     lock_shared = 1,
     lock_exclusive = 2,
     unlock = 4,
-    complete = 8,    // ends an access epoch, and is not answered
-    refused = 16,    // in a reply
-    after_post = 32, // the origin has not waited for the post, so the batch must
-    arrives = 64,    // the origin is in the first round of the barrier
+    complete = 8,     // ends an access epoch, and is not answered
+    refused = 16,     // in a reply
+    after_post = 32,  // the origin has not waited for the post, so the batch must
+    arrives = 64,     // the origin is in the first round of the barrier
+    unanswered = 128, // the answer to a later batch will cover this one
 };
 
 struct Header {
@@ -48,7 +49,7 @@ struct Header {
     std::int32_t sender = 0;
     Kind kind = Kind::batch;
     std::uint8_t flags = 0;
-    std::uint16_t unused = 0;
+    std::uint16_t earlier_batches = 0; // that a reply answers too
 };
 
 struct Signal {

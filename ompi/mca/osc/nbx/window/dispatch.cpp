@@ -50,7 +50,7 @@ void dispatch(Window &window, const wire::Header &header, Bytes body)
             window.engine().watch(sender);
         }
     } else if (header.kind == wire::Kind::reply) {
-        sender.outbox.receive_reply(header.flags, body);
+        sender.outbox.receive_reply(header, body);
     } else if (body.size() >= sizeof(wire::Signal)) {
         dispatch_signal(window, sender, header.kind, load<wire::Signal>(body.data()),
                         body.subspan(sizeof(wire::Signal)));
