@@ -69,6 +69,7 @@ fault() { watched 2 "1@FAIL=$1" ./probe return-errors "${@:2}"; }
 # The memory hooks of Open MPI and UCX would take mmap away from the saboteur.
 watched() { only_nbx sabotaged launch "$1" OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=n "${@:2}"; }
 
+# shellcheck disable=SC2120 # the tables pass options
 doctor() { limited "$nbx_env" "$doctor" "$@"; }
 
 # The doctor's JSON, as "topic/name@ranks: level: value" lines. A fault in its syntax is an error.

@@ -10,6 +10,11 @@
 
 #include <dlfcn.h>
 
+// configure looks for a file of PMIx that sets the search path.
+#ifndef NBX_HIDING_FILE
+#define NBX_HIDING_FILE ""
+#endif
+
 namespace nbx::doctor {
 namespace {
 
@@ -50,7 +55,7 @@ Hazard gpu_plugins(const Patient &patient)
     Names found;
     for (const std::string &plugin :
          items_of("hwloc_cuda hwloc_nvml hwloc_opencl hwloc_rsmi hwloc_levelzero hwloc_gl")) {
-        const auto has_plugin = [&](const std::filesystem::path directory) {
+        const auto has_plugin = [&](const std::filesystem::path &directory) {
             std::error_code unreadable;
             return exists(directory / (plugin + ".so"), unreadable);
         };

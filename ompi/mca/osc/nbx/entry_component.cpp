@@ -19,7 +19,7 @@ std::optional<nbx::Reason> mistake_in_parameters;
 
 } // namespace
 
-void nbx_register_tidily(const nbx_parameter_t *parameters, size_t count, void (*register_all)(void))
+void nbx_register_tidily(const nbx_parameter_t *parameters, size_t count, void (*register_all)())
 {
     nbx::Overrides environment;
     try {

@@ -71,7 +71,7 @@ std::string read_all_tables(const char *prefix, int flags)
     // Newer releases take a filter as a fifth argument. nbx may run on a newer UCX than it was built with, so
     // it always passes one, which C's calling conventions let the older ones ignore.
     using Print = void (*)(std::FILE *, const char *, int, ucs_list_link_t *, const char *);
-    void (*volatile untyped)() = reinterpret_cast<void (*)()>(ucs_config_parser_print_all_opts);
+    const volatile auto untyped = reinterpret_cast<void (*)()>(ucs_config_parser_print_all_opts);
     const auto print = reinterpret_cast<Print>(untyped);
     load_components();
     auto printed = printed_by("reading UCX's tables", [&](std::FILE *stream) {

@@ -23,21 +23,21 @@ const char *nbx_counter_name(size_t index);
 uint64_t nbx_counter_total(size_t index);
 
 /* Windows. Creating and freeing are collective; abandoning, at finalize, is not. */
-int nbx_window_create(const nbx_creation_t *creation, nbx_window_t **window, void **base);
-int nbx_window_check_closed(nbx_window_t *window);
-int nbx_window_free(nbx_window_t *window);
-void nbx_window_abandon(nbx_window_t *window);
-int nbx_window_attach(nbx_window_t *window, const void *base, size_t size);
-int nbx_window_detach(nbx_window_t *window, const void *base);
-int nbx_window_shared_query(nbx_window_t *window, int rank, size_t *size, int *disp_unit, void **base);
+int nbx_window_create(const nbx_creation_t *creation, nbx_window_t **handle, void **base);
+int nbx_window_check_closed(nbx_window_t *handle);
+int nbx_window_free(nbx_window_t *handle);
+void nbx_window_abandon(nbx_window_t *handle);
+int nbx_window_attach(nbx_window_t *handle, const void *base, size_t size);
+int nbx_window_detach(nbx_window_t *handle, const void *base);
+int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, int *disp_unit, void **base);
 
 /* Info keys: the window's keys in turn, NULL after the last; and the value in effect, after taking
  * `wanted` if that is not NULL. */
-const char *nbx_window_hint_key(nbx_window_t *window, size_t index);
-const char *nbx_window_hint(nbx_window_t *window, const char *key, const char *wanted);
+const char *nbx_window_hint_key(nbx_window_t *handle, size_t index);
+const char *nbx_window_hint(nbx_window_t *handle, const char *key, const char *wanted);
 
 /* Communication: the general form, and quick ones for data that is one block on every side. */
-int nbx_access(nbx_window_t *window, const nbx_access_t *access);
+int nbx_access(nbx_window_t *handle, const nbx_access_t *access);
 int nbx_put(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement);
 int nbx_get(nbx_window_t *window, void *result, size_t bytes, int rank, ptrdiff_t displacement);
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,
@@ -48,23 +48,23 @@ int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *c
                          int rank, ptrdiff_t displacement, nbx_element_t element);
 
 /* Active target. A rank of MPI_UNDEFINED stands for a process outside the window. */
-int nbx_fence(nbx_window_t *window, int assertions);
-int nbx_post(nbx_window_t *window, const int *ranks, size_t count, int assertions);
-int nbx_start(nbx_window_t *window, const int *ranks, size_t count, int assertions);
-int nbx_complete(nbx_window_t *window);
-int nbx_wait(nbx_window_t *window);
-int nbx_test(nbx_window_t *window, int *flag);
+int nbx_fence(nbx_window_t *handle, int assertions);
+int nbx_post(nbx_window_t *handle, const int *ranks, size_t count, int assertions);
+int nbx_start(nbx_window_t *handle, const int *ranks, size_t count, int assertions);
+int nbx_complete(nbx_window_t *handle);
+int nbx_wait(nbx_window_t *handle);
+int nbx_test(nbx_window_t *handle, int *flag);
 
 /* Passive target */
-int nbx_lock(nbx_window_t *window, int lock_type, int rank, int assertions);
-int nbx_unlock(nbx_window_t *window, int rank);
-int nbx_lock_all(nbx_window_t *window, int assertions);
-int nbx_unlock_all(nbx_window_t *window);
-int nbx_flush(nbx_window_t *window, int rank);
-int nbx_flush_local(nbx_window_t *window, int rank);
-int nbx_flush_all(nbx_window_t *window);
-int nbx_flush_local_all(nbx_window_t *window);
-int nbx_sync(nbx_window_t *window);
+int nbx_lock(nbx_window_t *handle, int lock_type, int rank, int assertions);
+int nbx_unlock(nbx_window_t *handle, int rank);
+int nbx_lock_all(nbx_window_t *handle, int assertions);
+int nbx_unlock_all(nbx_window_t *handle);
+int nbx_flush(nbx_window_t *handle, int rank);
+int nbx_flush_local(nbx_window_t *handle, int rank);
+int nbx_flush_all(nbx_window_t *handle);
+int nbx_flush_local_all(nbx_window_t *handle);
+int nbx_sync(nbx_window_t *handle);
 
 #ifdef __cplusplus
 }

@@ -35,7 +35,7 @@ Blob Comm::gather_padded(Bytes mine, std::size_t stride)
 
 std::vector<Blob> Comm::gather_blobs(Bytes mine)
 {
-    const auto stride = static_cast<std::size_t>(maximum(static_cast<int>(mine.size())));
+    const auto stride = static_cast<std::size_t>(maximum(std::array{static_cast<int>(mine.size())}).front());
     const Blob all = gather_padded(mine, stride);
     std::vector<Blob> blobs;
     for (int rank = 0; rank < size_; ++rank) {

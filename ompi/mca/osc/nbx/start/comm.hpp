@@ -34,6 +34,10 @@ public:
         return values;
     }
 
+    // Whether it holds on any rank.
+    bool anywhere(bool here) noexcept { return maximum(std::array{here ? 1 : 0}).front() != 0; }
+    void barrier() noexcept { anywhere(false); }
+
     template <Plain T>
     std::vector<T> gather(const T &mine)
     {

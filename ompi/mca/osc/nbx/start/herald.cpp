@@ -45,20 +45,19 @@ void end_job(const nbx_creation_t &call, Cause cause)
 
 } // namespace
 
-void Herald::tell_together(const Comm &comm, Format format, std::string_view subject,
-                           const Complaint &complaint)
+void Herald::tell_together(Comm &comm, Format format, std::string_view subject, const Complaint &complaint)
 {
-    // The mark is for other communicators on each host. On rank 0's host it must not get ahead of rank 0.
     if (comm.rank() == 0 && teller_.claim(subject, complaint.reason)) {
         nbx_print(format(subject, complaint).c_str());
     }
-    Comm{comm.get()}.maximum(0);
+    // Other communicators on each host need not repeat it. But the mark must not get ahead of rank 0.
+    comm.barrier();
     teller_.hear(subject, complaint.reason);
 }
 
 void Herald::decline(Comm &comm, const nbx_creation_t &call, const Complaint &complaint)
 {
-    if (comm.maximum(nbx_has_successor(&call) ? 0 : 1) != 0) {
+    if (comm.anywhere(!nbx_has_successor(&call))) {
         fail(comm, call, complaint);
     } else if (nbx_is_verbose()) {
         tell_together(comm, explain, steps_aside, complaint);
@@ -78,7 +77,7 @@ void Herald::fail(Comm &comm, const nbx_creation_t &call, const Complaint &compl
     }
 }
 
-void Herald::warn(const Comm &comm, const Complaint &complaint)
+void Herald::warn(Comm &comm, const Complaint &complaint)
 {
     tell_together(comm, mention, goes_on, complaint);
 }

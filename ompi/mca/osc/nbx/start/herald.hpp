@@ -15,7 +15,7 @@ public:
     // These three are collective.
     void decline(Comm &comm, const nbx_creation_t &call, const Complaint &complaint);
     void fail(Comm &comm, const nbx_creation_t &call, const Complaint &complaint);
-    void warn(const Comm &comm, const Complaint &complaint);
+    void warn(Comm &comm, const Complaint &complaint);
 
     // These two are for when ranks cannot rely on each other.
     void miss(const nbx_creation_t &call, const CardReader::Absence &absence);
@@ -24,7 +24,7 @@ public:
 private:
     using Format = std::string (*)(std::string_view, const Complaint &);
 
-    void tell_together(const Comm &comm, Format format, std::string_view subject, const Complaint &complaint);
+    void tell_together(Comm &comm, Format format, std::string_view subject, const Complaint &complaint);
 
     Teller teller_;
     std::atomic<bool> has_told_of_misfit_{false};
