@@ -81,12 +81,12 @@ Hazard hidden_components(const Patient &patient)
                             : !variable("PMIX_MCA_mca_base_component_path").empty()) {
         return std::nullopt;
     }
-    const std::string path = NBX_HIDING_FILE;
+    const std::filesystem::path path{NBX_HIDING_FILE};
     std::ifstream file{path};
     for (std::string line; std::getline(file, line);) {
         if (line.erase(0, line.find_first_not_of(' ')).starts_with("mca_base_component_path")) {
             return hazard("hidden-by-pmix", Level::warning,
-                          "Plain mpirun will not find nbx, because " + path +
+                          "Plain mpirun will not find nbx, because " + path.string() +
                               " replaces Open MPI's search path.",
                           "Use nbx-env mpirun, or comment out mca_base_component_path in that file.");
         }

@@ -12,7 +12,7 @@ namespace {
 // Foretells Window::first_contact, which must not run here: it would map memory that may never be used.
 const char *routes_to(const Window &window, int rank, const Peer &peer, bool shortcuts) noexcept
 {
-    if (!shortcuts) {
+    if (!shortcuts || window.card(rank).may_be_device) {
         return "rma and messages through UCX";
     }
     const bool is_ours =
