@@ -59,7 +59,7 @@ Entry entry_of(Cause cause) noexcept
         return {"unreachable", "two ranks have no transport in common",
                 "Give all ranks the same UCX_TLS and UCX_NET_DEVICES, or unset both."};
     case Cause::missing_on_rank:
-        return {"missing-on-rank", "nbx is not loaded on every rank",
+        return {"missing-on-rank", "a rank has not loaded nbx",
                 "Install nbx on every host and give all ranks the same settings, or turn it off everywhere "
                 "with --mca osc ^nbx."};
     case Cause::wire_mismatch:
