@@ -1,3 +1,5 @@
+EXTRA_DIST = fuzz
+
 if HAVE_GTEST
 SUBDIRS = unit startup mpi
 else

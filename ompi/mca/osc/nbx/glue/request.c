@@ -4,9 +4,12 @@
 
 #include "opal/class/opal_list.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     ompi_request_t super;
     nbx_completion_t completion;
+    atomic_bool is_finished; /* orders our writes before the request's next use, whatever Open MPI does */
 } nbx_request_t;
 
 /* Not an opal_free_list, whose inline code needs the compiler flags that Open MPI was built with. */
@@ -24,7 +27,8 @@ static void recycle(ompi_request_t *request)
 /* MPI forbids freeing or cancelling an active one-sided request. */
 static int request_free(ompi_request_t **request)
 {
-    if (!REQUEST_COMPLETE(*request)) {
+    if (!atomic_load_explicit(&((nbx_request_t *)*request)->is_finished, memory_order_acquire) ||
+        !REQUEST_COMPLETE(*request)) {
         return MPI_ERR_REQUEST;
     }
     recycle(*request);
@@ -79,6 +83,7 @@ int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_
     request->super.req_status = ompi_status_empty;
     request->super.req_mpi_object.win = win;
     request->completion = (nbx_completion_t){.unfinished_parts = 1};
+    atomic_store_explicit(&request->is_finished, false, memory_order_relaxed);
     access->completion = &request->completion;
 
     const int error = nbx_access(nbx_window_of(win), access);
@@ -94,5 +99,6 @@ void nbx_request_complete(nbx_completion_t *completion)
 {
     nbx_request_t *request = (nbx_request_t *)((char *)completion - offsetof(nbx_request_t, completion));
     request->super.req_status.MPI_ERROR = completion->error;
+    atomic_store_explicit(&request->is_finished, true, memory_order_release);
     ompi_request_complete(&request->super, true);
 }
