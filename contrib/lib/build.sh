@@ -52,7 +52,8 @@ build_tests() {
 }
 
 # make_value TEXT: TEXT with the configured build's make variables expanded.
-make_value() { make -s -C "$build/test/unit" --eval "value: ; @echo $1" value; }
+# Make may first run configure again, so only the last line counts.
+make_value() { make -s --no-print-directory -C "$build/test/unit" --eval "value: ; @echo $1" value | tail -n 1; }
 
 # Our jobs stay on this machine, where root is as good a user as any.
 prepare_local_jobs() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/context.hpp"
 
+#include "opal/mca/common/nbx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
@@ -43,6 +44,7 @@ Result<ConfigHandle> read_config(const std::string &transports)
     if (status != UCS_OK) {
         return log.failure(Cause::ucx_failed, "choosing UCX's transports", status);
     }
+    enlarge_tcp_segments(settings);
     return config;
 }
 

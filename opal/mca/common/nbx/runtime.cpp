@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/precautions.hpp"
+#include "opal/mca/common/nbx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/topology.hpp"
 #include "opal/mca/common/nbx/transport_list.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
@@ -115,7 +116,9 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
     }
     std::for_each(precautions.remarks.begin(), precautions.remarks.end(), settings.remark);
     for (const std::string &line : log.lines()) {
-        settings.remark("UCX says \"" + line + "\"");
+        if (!is_about_tcp_tuning(line)) {
+            settings.remark("UCX says \"" + line + "\"");
+        }
     }
     return runtime;
 }

@@ -117,6 +117,12 @@ Names setting_names()
         prefix);
 }
 
+std::string values_in_effect()
+{
+    const LogCapture silence;
+    return read_all_tables("UCX_", UCS_CONFIG_PRINT_CONFIG);
+}
+
 void set_if_global(const std::string &name, const std::string &value)
 {
     const LogCapture silence;

@@ -15,6 +15,9 @@ std::vector<Transport> transports_of_host();
 Names setting_names();
 Names parse_setting_names(std::string_view printed, std::string_view prefix);
 
+// Every setting as a line of "UCX_NAME=value".
+std::string values_in_effect();
+
 // UCX reads its global settings when it is loaded, and skips those that it cannot parse. This sets one later.
 // Any other name is ignored.
 void set_if_global(const std::string &name, const std::string &value);

@@ -63,7 +63,7 @@ void nbx_parameters_register(const mca_base_component_t *component)
     owner = component;
     nbx_parameters = (nbx_parameters_t){
         .priority = -1,
-        .stall_seconds = 60,
+        .stall_seconds = 300,
         .progress_iterations = 32,
         .tls = "any",
         .devices = "any",
