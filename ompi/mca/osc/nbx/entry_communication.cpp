@@ -147,7 +147,7 @@ template <Attempt attempt>
         return false;
     }
     const bool is_done = attempt(window, target, quick);
-    window.ownership().unlock();
+    target.window.ownership().unlock(); // the same window, without a register kept for it
     return is_done;
 }
 
@@ -174,34 +174,34 @@ struct Move {
         return {verb, {}, buffer, nullptr, buffer, bytes, rank, displacement};
     }
 
-    [[gnu::noinline]] static int slowly(Window &window, void *buffer, std::size_t bytes, int rank,
+    [[gnu::noinline]] static int slowly(void *buffer, Window &window, std::size_t bytes, int rank,
                                         std::ptrdiff_t displacement) noexcept
     {
         return in_general(window, quick(buffer, bytes, rank, displacement));
     }
 
     template <Attempt attempt>
-    [[gnu::noinline]] static int by(Window &window, void *buffer, std::size_t bytes, Target &target,
+    [[gnu::noinline]] static int by(void *buffer, Window &window, std::size_t bytes, Target &target,
                                     std::ptrdiff_t displacement) noexcept
     {
         if (attempt(window, target, quick(buffer, bytes, 0, displacement))) [[likely]] {
             return MPI_SUCCESS;
         }
-        return slowly(window, buffer, bytes, target.rank, displacement);
+        return slowly(buffer, target.window, bytes, target.rank, displacement);
     }
 
-    static int start(Window &window, void *buffer, std::size_t bytes, int rank,
+    static int start(void *buffer, Window &window, std::size_t bytes, int rank,
                      std::ptrdiff_t displacement) noexcept
     {
         Target *target = window.epochs().admitted(rank);
         if (target == nullptr) [[unlikely]] {
-            return slowly(window, buffer, bytes, rank, displacement);
+            return slowly(buffer, window, bytes, rank, displacement);
         }
         if (bytes > target->largest_batched) {
-            return by<as_owner<try_rma>>(window, buffer, bytes, *target, displacement);
+            return by<as_owner<try_rma>>(buffer, window, bytes, *target, displacement);
         }
-        return target->is_mapped ? by<try_mapped>(window, buffer, bytes, *target, displacement)
-                                 : by<as_owner<try_batch>>(window, buffer, bytes, *target, displacement);
+        return target->is_mapped ? by<try_mapped>(buffer, window, bytes, *target, displacement)
+                                 : by<as_owner<try_batch>>(buffer, window, bytes, *target, displacement);
     }
 };
 
@@ -213,14 +213,14 @@ int nbx_access(nbx_window_t *handle, const nbx_access_t *call)
     return guarded(window.rank(), call->call, [&] { return access(window, *call); });
 }
 
-int nbx_put(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement)
+int nbx_put(const void *source, nbx_window_t *window, size_t bytes, int rank, ptrdiff_t displacement)
 {
-    return Move<NBX_PUT>::start(Window::from(window), const_cast<void *>(source), bytes, rank, displacement);
+    return Move<NBX_PUT>::start(const_cast<void *>(source), Window::from(window), bytes, rank, displacement);
 }
 
-int nbx_get(nbx_window_t *window, void *result, size_t bytes, int rank, ptrdiff_t displacement)
+int nbx_get(void *result, nbx_window_t *window, size_t bytes, int rank, ptrdiff_t displacement)
 {
-    return Move<NBX_GET>::start(Window::from(window), result, bytes, rank, displacement);
+    return Move<NBX_GET>::start(result, Window::from(window), bytes, rank, displacement);
 }
 
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,

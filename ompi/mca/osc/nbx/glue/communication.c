@@ -179,7 +179,7 @@ static int put(const void *origin, int origin_count, ompi_datatype_t *origin_typ
                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
-        return nbx_put(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
+        return nbx_put(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
                        displacement);
     }
     return put_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
@@ -189,7 +189,7 @@ static int get(void *origin, int origin_count, ompi_datatype_t *origin_type, int
                int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
-        return nbx_get(nbx_window_of(win), origin, origin_count * origin_type->super.size, rank,
+        return nbx_get(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
                        displacement);
     }
     return get_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);

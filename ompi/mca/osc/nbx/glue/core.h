@@ -36,10 +36,11 @@ int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, int *d
 const char *nbx_window_hint_key(nbx_window_t *handle, size_t index);
 const char *nbx_window_hint(nbx_window_t *handle, const char *key, const char *wanted);
 
-/* Communication: the general form, and quick ones for data that is one block on every side. */
-int nbx_access(nbx_window_t *handle, const nbx_access_t *access);
-int nbx_put(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement);
-int nbx_get(nbx_window_t *window, void *result, size_t bytes, int rank, ptrdiff_t displacement);
+/* Communication: the general form, and quick ones for data that is one block on every side. A put or get has
+ * the buffer first, which leaves it in the register that Open MPI passed it in. */
+int nbx_access(nbx_window_t *handle, const nbx_access_t *call);
+int nbx_put(const void *source, nbx_window_t *window, size_t bytes, int rank, ptrdiff_t displacement);
+int nbx_get(void *result, nbx_window_t *window, size_t bytes, int rank, ptrdiff_t displacement);
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,
                    nbx_reduction_t reduction);
 int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int rank, ptrdiff_t displacement,

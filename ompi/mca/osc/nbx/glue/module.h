@@ -61,7 +61,7 @@ static inline nbx_element_t nbx_element_of_predefined(const ompi_datatype_t *typ
 void nbx_requests_init(void);
 void nbx_requests_finalize(void);
 /* Makes the call with a request for it. */
-int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request);
+int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_t **handle);
 
 #pragma GCC visibility pop
 

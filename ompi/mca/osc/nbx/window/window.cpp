@@ -119,7 +119,7 @@ void Window::map_memory(Target &target, const Peer &peer)
     target.is_loadable = target.rank == rank() || target.mapped_base != 0;
 }
 
-void Window::choose_shortcuts(Target &target)
+void Window::choose_shortcuts(Target &target) const
 {
     const Channel &channel = target.link.channel();
     target.is_mapped = target.is_loadable && target.control != nullptr;

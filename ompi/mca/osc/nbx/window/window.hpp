@@ -120,7 +120,7 @@ public:
 
 private:
     Target &first_contact(int rank);
-    void choose_shortcuts(Target &target);
+    void choose_shortcuts(Target &target) const;
     void map_control(Target &target, const Peer &peer);
     void map_memory(Target &target, const Peer &peer);
     bool start_batch(Target &target);
