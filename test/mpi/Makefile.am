@@ -22,6 +22,7 @@ libharness_a_SOURCES = \
     harness/fixture.hpp \
     harness/handles.cpp harness/handles.hpp \
     harness/helper_thread.hpp \
+    harness/interruptions.hpp \
     harness/libucp.hpp \
     harness/main.cpp \
     harness/model.cpp harness/model.hpp \
@@ -53,6 +54,7 @@ lifecycle_test_SOURCES = lifecycle/lifecycle.cpp
 
 fast_path_test_SOURCES = \
     fast_path/calls.cpp \
+    fast_path/hurried_fence.cpp \
     fast_path/routes.cpp \
     fast_path/spies.cpp fast_path/spies.hpp \
     fast_path/split_copy.cpp \

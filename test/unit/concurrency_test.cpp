@@ -12,22 +12,74 @@
 namespace nbx::osc {
 namespace {
 
-TEST(TicketLock, GrantsInOrderAndLetsReadersShare)
+TEST(WindowLock, GrantsInOrderAndLetsReadersShare)
 {
-    TicketLock lock{};
-    const auto first_reader = lock.request(LockType::shared);
-    const auto second_reader = lock.request(LockType::shared);
-    const auto writer = lock.request(LockType::exclusive);
-    const auto late_reader = lock.request(LockType::shared);
-    EXPECT_TRUE(lock.is_granted(first_reader) && lock.is_granted(second_reader));
+    WindowLock lock{};
+    auto first_reader = lock.request(LockType::shared);
+    auto second_reader = lock.request(LockType::shared);
+    auto writer = lock.request(LockType::exclusive);
+    auto late_reader = lock.request(LockType::shared);
+    EXPECT_TRUE(lock.try_acquire(first_reader) && lock.try_acquire(second_reader));
     EXPECT_TRUE(second_reader.is_before(writer) && writer.is_before(late_reader));
     lock.release(second_reader);
-    EXPECT_FALSE(lock.is_granted(writer) || lock.is_granted(late_reader));
+    EXPECT_FALSE(lock.try_acquire(writer) || lock.try_acquire(late_reader));
     lock.release(first_reader);
-    EXPECT_TRUE(lock.is_granted(writer));
-    EXPECT_FALSE(lock.is_granted(late_reader));
+    EXPECT_TRUE(lock.try_acquire(writer));
+    EXPECT_FALSE(lock.try_acquire(late_reader));
     lock.release(writer);
-    EXPECT_TRUE(lock.is_granted(late_reader));
+    EXPECT_TRUE(lock.try_acquire(late_reader));
+}
+
+TEST(WindowLock, AGuestOutOfPatiencePassesAWaitingWriterButNotOneThatHolds)
+{
+    WindowLock lock{};
+    const auto impatient_guest = [&] {
+        auto guest = lock.request(LockType::guest);
+        EXPECT_FALSE(lock.try_acquire(guest));
+        guest.waiting_since -= WindowLock::guests_patience;
+        return guest;
+    };
+    auto holder = lock.request(LockType::exclusive);
+    auto writer = lock.request(LockType::exclusive);
+    ASSERT_TRUE(lock.try_acquire(holder));
+    auto guest = impatient_guest();
+    EXPECT_FALSE(lock.try_acquire(guest) || lock.try_acquire(writer));
+    lock.release(holder);
+    EXPECT_FALSE(lock.try_acquire(writer));
+    auto second_guest = impatient_guest();
+    EXPECT_TRUE(lock.try_acquire(guest) && lock.try_acquire(second_guest));
+    lock.release(guest);
+    EXPECT_FALSE(lock.try_acquire(writer));
+    lock.release(second_guest);
+    EXPECT_TRUE(lock.try_acquire(writer));
+}
+
+TEST(WindowLock, NeverLetsAWriterInBesideAnyoneElse)
+{
+    constexpr int writer_weight = 1000;
+    WindowLock lock{};
+    std::atomic<int> inside{0};
+    std::atomic<int> clashes{0};
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    for (const LockType type :
+         {LockType::exclusive, LockType::exclusive, LockType::shared, LockType::guest}) {
+        threads.emplace_back([&, type] {
+            const int weight = type == LockType::exclusive ? writer_weight : 1;
+            for (int round = 0; round < 20'000; ++round) {
+                auto ticket = lock.request(type);
+                ticket.waiting_since +=
+                    std::chrono::nanoseconds{round % 2}; // half are out of patience at once
+                spin_until([&] { return lock.try_acquire(ticket); });
+                const int others = inside.fetch_add(weight);
+                clashes += others != 0 && others + weight > writer_weight ? 1 : 0;
+                inside -= weight;
+                lock.release(ticket);
+            }
+        });
+    }
+    threads.clear();
+    EXPECT_EQ(clashes, 0);
 }
 
 TEST(Mailbox, RefusesMailWhenFull)

@@ -1,6 +1,7 @@
 // Long puts and gets that an idle target helps with. Two ranks on one host, with mpi_yield_when_idle off.
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
+#include "harness/interruptions.hpp"
 #include "harness/model.hpp"
 
 #include <sys/syscall.h>
@@ -9,8 +10,6 @@
 
 #include <atomic>
 #include <cerrno>
-#include <csignal>
-#include <ctime>
 
 namespace {
 
@@ -47,25 +46,6 @@ ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_c
 
 namespace nbx::test {
 namespace {
-
-// Puts this process to sleep again and again, so that another on the same core runs in the middle of a copy.
-class Interruptions : Pinned {
-public:
-    Interruptions()
-    {
-        (void)std::signal(SIGUSR1, [](int) { usleep(1); }); // NOLINT(bugprone-signal-handler)
-        sigevent event{};
-        event.sigev_notify = SIGEV_SIGNAL;
-        event.sigev_signo = SIGUSR1;
-        timer_create(CLOCK_MONOTONIC, &event, &timer_);
-        const itimerspec often{.it_interval = {0, 170'000}, .it_value = {0, 170'000}};
-        timer_settime(timer_, 0, &often, nullptr);
-    }
-    ~Interruptions() { timer_delete(timer_); }
-
-private:
-    timer_t timer_{};
-};
 
 // Whether the rank gets to a chunk is a race, so this goes on until it has tried.
 void transfer_until_attempt(Flavour flavour, Call call, int rank)

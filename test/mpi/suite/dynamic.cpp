@@ -207,6 +207,29 @@ TEST_F(Dynamic, RegionsComeAndGoDuringAnEpoch)
     }
 }
 
+// The origin knows the region from the round before, and hears of its end only while it waits for the post.
+TEST(DynamicLifetime, ARegionIsAttachedAnewBeforeEachPost)
+{
+    constexpr int count = 25'000;
+    const Window window{Flavour::dynamic, 0};
+    Ints memory(count);
+    const MPI_Aint theirs = gather_from_all(address_of(memory.data()), window.comm())[1];
+    for (int round = 0; round < 20; ++round) {
+        const Ints sent = counting_from(round, count);
+        if (window.rank() == 0) {
+            const Epoch epoch{window, Sync::pscw, {1}, {}};
+            MPI_Put(sent.data(), count, MPI_INT, 1, theirs, count, MPI_INT, window.get());
+        } else if (window.rank() == 1) {
+            MPI_Win_attach(window.get(), memory.data(), count * sizeof(int));
+            {
+                const Epoch epoch{window, Sync::pscw, {}, {0}};
+            }
+            MPI_Win_detach(window.get(), memory.data());
+            EXPECT_EQ(difference(memory, sent), "");
+        }
+    }
+}
+
 TEST(DynamicLifetime, FreeingTheWindowDetachesWhatIsLeft)
 {
     int cell = 0;

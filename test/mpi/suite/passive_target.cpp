@@ -3,6 +3,8 @@
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
 
+#include <thread>
+
 namespace nbx::test {
 namespace {
 
@@ -158,6 +160,48 @@ TEST_P(Locks, NobodyStarves)
     expect_a_turn_among(window, Sync::shared_lock, Sync::exclusive_lock);
     expect_a_turn_among(window, Sync::exclusive_lock, Sync::shared_lock);
     expect_a_turn_among(window, Sync::exclusive_lock, Sync::exclusive_lock);
+    expect_a_turn_among(window, Sync::lock_all, Sync::exclusive_lock);
+    expect_a_turn_among(window, Sync::exclusive_lock, Sync::lock_all);
+}
+
+// Even ranks hold their own lock through MPI_Win_lock_all when the writers queue for it, and need each
+// other's later.
+TEST_P(Locks, LockAllPassesAWriterThatWaitsForAnotherLockAll)
+{
+    const Window window{flavour(), 2 * sizeof(int)};
+    const int rank = window.rank();
+    if (rank % 2 == 0) {
+        const Epoch epoch{window, Sync::lock_all};
+        window.barrier();
+        std::this_thread::sleep_for(std::chrono::milliseconds{30});
+        for (int other = 0; other < window.ranks(); other += 2) {
+            Cell{window, other}.fetch_and(MPI_SUM, 1);
+        }
+    } else {
+        window.barrier();
+        const Epoch epoch{window, Sync::exclusive_lock, {rank - 1}, {}};
+        Cell{window, rank - 1, 1}.put(7);
+    }
+    const Ints at_even_rank{(window.ranks() + 1) / 2, rank + 1 < window.ranks() ? 7 : 0};
+    EXPECT_EQ(window.load<int>(), rank % 2 == 0 ? at_even_rank : Ints(2));
+}
+
+TEST_P(Locks, KeepTheirOrderAcrossWindows)
+{
+    constexpr int rounds = 30;
+    const Window first{flavour(), sizeof(int)};
+    const Window second{flavour(), sizeof(int)};
+    const bool is_even = first.rank() % 2 == 0;
+    for (int round = 0; round < rounds; ++round) {
+        first.barrier();
+        const Epoch outer{first, Sync::exclusive_lock, {0}, {}};
+        const Epoch inner{second, Sync::exclusive_lock, {0}, {}};
+        for (const Window *window : {is_even ? &first : &second, is_even ? &second : &first}) {
+            const Cell cell{*window, 0};
+            cell.put(cell.get() + 1);
+        }
+    }
+    EXPECT_EQ(second.load<int>(), Ints{first.rank() == 0 ? rounds * first.ranks() : 0});
 }
 
 FLAVOUR_SUITE(Progress);

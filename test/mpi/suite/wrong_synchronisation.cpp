@@ -51,7 +51,9 @@ TEST_P(WrongSynchronisation, TransferToARankOutsideTheEpoch)
     for (const Sync sync : {Sync::pscw, Sync::shared_lock}) {
         SCOPED_TRACE(sync);
         window.barrier();
-        const Epoch towards_the_right{window, sync};
+        const Ints right = window.ranks() > 1 ? Ints{window.right()} : Ints{};
+        const Ints left = window.ranks() > 1 ? Ints{window.left()} : Ints{};
+        const Epoch towards_the_right{window, sync, right, left};
         expect_no_access(window, window.rank());
     }
 }

@@ -102,6 +102,15 @@ Status carry_checked(Window &window, Target &target, Transfer &transfer, const S
                                     : carry(window, target, transfer, span);
 }
 
+// Until its lock or post, a target may replace a region that we know. A batch is checked there, but a key
+// must be the new region's.
+bool needs_final_regions(const Window &window, const Target &target, const nbx_access_t &call,
+                         std::uint64_t bytes) noexcept
+{
+    const bool is_move = call.verb == NBX_PUT || call.verb == NBX_GET;
+    return window.is_dynamic() && (!window.maps_purely() || (is_move && bytes > target.largest_batched));
+}
+
 Status check_range_and_carry(Window &window, Target &target, const nbx_access_t &call, const Sizes &sizes,
                              Owner &owner)
 {
@@ -148,6 +157,11 @@ Status admit_and_carry(Window &window, const nbx_access_t &call, Owner &owner)
     if (target == nullptr) {
         target = &window.contact(call.rank);
         if (Status status = admit(window, *target); !status.ok()) {
+            return status;
+        }
+    }
+    if (needs_final_regions(window, *target, call, sizes.target)) {
+        if (Status status = wait_for_grant(window, *target); !status.ok()) {
             return status;
         }
     }

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/counters.hpp"
 #include "ompi/mca/osc/nbx/stall/stall.hpp"
+#include "ompi/mca/osc/nbx/sync/lazy_locks.hpp"
 #include "ompi/mca/osc/nbx/window/target.hpp"
 
 namespace nbx::osc {
@@ -23,6 +24,7 @@ public:
 
     Worker &worker() const noexcept { return worker_; }
     FinishedRequests &finished_requests() noexcept { return finished_; }
+    LazyLocks &lazy_locks() noexcept { return lazy_locks_; }
     Counters &counters() noexcept { return counters_; } // needs no ownership
     std::chrono::seconds stall_limit() const noexcept { return stall_limit_; }
     // Names the MPI call that has the ownership, for the report of a stall.
@@ -94,6 +96,7 @@ private:
     unsigned rounds_ = 0;
     Counters counters_;
     FinishedRequests finished_;
+    LazyLocks lazy_locks_;
     std::vector<Target *> watched_;
     std::vector<Slot> slots_;
     std::vector<std::uint32_t> free_slots_;

@@ -28,6 +28,14 @@ int run_and_tick(nbx_window_t *handle, const char *call, Body body) noexcept
     return error_class;
 }
 
+template <typename Body>
+int run_in_lock_order(nbx_window_t *handle, const char *call, Body body) noexcept
+{
+    Window &window = Window::from(handle);
+    const int error_class = guarded(window.rank(), call, [&] { return keep_lock_order(window, call); });
+    return error_class == MPI_SUCCESS ? run(handle, call, body) : error_class;
+}
+
 bool checks(int assertions) noexcept
 {
     return (assertions & MPI_MODE_NOCHECK) == 0;
@@ -118,8 +126,8 @@ int nbx_test(nbx_window_t *handle, int *flag)
 int nbx_lock(nbx_window_t *handle, int lock_type, int rank, int assertions)
 {
     const LockType type = lock_type == MPI_LOCK_EXCLUSIVE ? LockType::exclusive : LockType::shared;
-    return run(handle, "MPI_Win_lock",
-               [=](Window &window) { return lock(window, rank, type, checks(assertions)); });
+    return run_in_lock_order(handle, "MPI_Win_lock",
+                             [=](Window &window) { return lock(window, rank, type, checks(assertions)); });
 }
 
 int nbx_unlock(nbx_window_t *handle, int rank)
@@ -129,8 +137,8 @@ int nbx_unlock(nbx_window_t *handle, int rank)
 
 int nbx_lock_all(nbx_window_t *handle, int assertions)
 {
-    return run(handle, "MPI_Win_lock_all",
-               [=](Window &window) { return lock_all(window, checks(assertions)); });
+    return run_in_lock_order(handle, "MPI_Win_lock_all",
+                             [=](Window &window) { return lock_all(window, checks(assertions)); });
 }
 
 int nbx_unlock_all(nbx_window_t *handle)

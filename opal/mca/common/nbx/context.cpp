@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/context.hpp"
 
-#include "opal/mca/common/nbx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include <dlfcn.h>
@@ -44,7 +44,6 @@ Result<ConfigHandle> read_config(const std::string &transports)
     if (status != UCS_OK) {
         return log.failure(Cause::ucx_failed, "choosing UCX's transports", status);
     }
-    enlarge_tcp_segments(settings);
     return config;
 }
 
@@ -98,6 +97,10 @@ Result<Context> Context::create(const std::string &transports)
     if (!config) {
         return config.reason();
     }
+    const auto segments = enlarge_tcp_segments(config->get());
+    if (!segments) {
+        return segments.reason();
+    }
     const LogCapture log;
     const ucp_params_t parameters = context_parameters();
     ucp_context_h handle = nullptr;
@@ -113,6 +116,10 @@ Result<Context> Context::create(const std::string &transports)
         return info.reason();
     }
     context.transports_ = parse_transports(*info);
+    if (std::any_of(context.transports_.begin(), context.transports_.end(),
+                    [](const Transport &one) { return one.name == "tcp"; })) {
+        context.tcp_segments_ = *segments;
+    }
     return context;
 }
 

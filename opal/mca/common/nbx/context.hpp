@@ -4,6 +4,7 @@
 #include "opal/mca/common/nbx/bytes.hpp"
 #include "opal/mca/common/nbx/handles.hpp"
 #include "opal/mca/common/nbx/reason.hpp"
+#include "opal/mca/common/nbx/tcp_tuning.hpp"
 
 #include <optional>
 #include <string>
@@ -55,12 +56,14 @@ public:
 
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }
+    const TcpSegments &tcp_segments() const noexcept { return tcp_segments_; }
 
     Result<Registration> register_memory(void *address, std::size_t size) const;
 
 private:
     ContextHandle handle_;
     std::vector<Transport> transports_;
+    TcpSegments tcp_segments_;
 };
 
 } // namespace nbx

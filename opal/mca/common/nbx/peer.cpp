@@ -16,6 +16,7 @@ void visit_fields(Self &self, Visitor &visit)
     visit(self.choices);
     visit(self.reaches_other_hosts);
     visit(self.native_rma);
+    visit(self.tcp_segments);
     visit(self.arena);
     visit(self.bell);
     visit(self.doorbell_address);

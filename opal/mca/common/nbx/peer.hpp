@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/arena.hpp"
 #include "opal/mca/common/nbx/bytes.hpp"
 #include "opal/mca/common/nbx/glue/glue.h"
+#include "opal/mca/common/nbx/tcp_tuning.hpp"
 
 #include <compare>
 #include <deque>
@@ -38,6 +39,7 @@ struct Introduction {
     std::string choices;    // the settings that chose them, as typed
     bool reaches_other_hosts = false;
     bool native_rma = false;
+    TcpSegments tcp_segments;
     FileAddress arena;
     FileAddress bell;
     Blob doorbell_address;

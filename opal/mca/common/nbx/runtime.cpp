@@ -166,6 +166,7 @@ void Runtime::introduce_self(const std::string &choices, std::uint32_t incarnati
         [](const Transport &transport) { return transport.is_network() && transport.device != "lo"; });
     self_.native_rma = std::any_of(context_.transports().begin(), context_.transports().end(),
                                    [](const Transport &transport) { return transport.has_native_rma(); });
+    self_.tcp_segments = context_.tcp_segments();
     self_.arena = arena_->address();
     if (helper_) {
         self_.bell = helper_->bell_address();
@@ -223,6 +224,9 @@ const Priority &Runtime::priority(bool across_hosts)
 
 std::optional<Reason> Runtime::probe(const Peer &peer, int rank)
 {
+    if (auto misfit = check_fit(self_.tcp_segments, peer.tcp_segments, rank)) {
+        return misfit;
+    }
     const std::lock_guard lock{answers_mutex_};
     const auto [answer, is_new] =
         probes_.try_emplace({peer.transports, peer.kernel_id == self_.kernel_id, peer.reaches_other_hosts});

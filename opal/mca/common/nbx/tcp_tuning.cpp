@@ -3,42 +3,78 @@
 
 #include "opal/mca/common/nbx/environment.hpp"
 #include "opal/mca/common/nbx/ucx_catalogue.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
+
+#include <ucs/sys/string.h>
 
 namespace nbx {
 namespace {
 
-constexpr const char *segment_size = "256K";
+constexpr std::uint64_t kibibyte = 1024;
+constexpr TcpSegments ucx_defaults{8 * kibibyte, 64 * kibibyte};
+constexpr std::uint64_t enlarged_bytes = 256 * kibibyte;
+constexpr const char *enlarged = "256K";
 
-bool is_at_default(const std::string &values, const std::string &field, const char *ucx_default)
+std::uint64_t size_of(const std::string &values, const std::string &field)
+{
+    const std::string label = "UCX_TCP_" + field + "=";
+    const std::size_t found = values.find(label);
+    const std::size_t start = found + label.size();
+    std::size_t bytes = 0;
+    if (found != std::string::npos) {
+        ucs_str_to_memunits(values.substr(start, values.find('\n', start) - start).c_str(), &bytes);
+    }
+    return bytes;
+}
+
+bool is_in_environment(std::string_view field)
 {
     const std::vector<Variable> variables = variables_starting_with("UCX_");
-    return values.find("UCX_TCP_" + field + "=" + ucx_default + "\n") != std::string::npos &&
-           std::none_of(variables.begin(), variables.end(),
-                        [&](const Variable &one) { return one.name.ends_with(field); });
+    return std::any_of(variables.begin(), variables.end(),
+                       [&](const Variable &one) { return one.name.ends_with(field); });
 }
 
 // Older releases want a transport's setting without its prefix, and newer ones with it. Each ignores the
 // other.
 void enlarge(ucp_config_t *config, const std::string &field)
 {
-    ucp_config_modify(config, field.c_str(), segment_size);
-    ucp_config_modify(config, ("TCP_" + field).c_str(), segment_size);
+    ucp_config_modify(config, field.c_str(), enlarged);
+    ucp_config_modify(config, ("TCP_" + field).c_str(), enlarged);
 }
 
 } // namespace
 
-// A receiver's segment must hold a sender's.
-void enlarge_tcp_segments(ucp_config_t *config)
+Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config)
 {
-    const std::string values = values_in_effect();
-    if (is_at_default(values, "RX_SEG_SIZE", "64K")) {
-        enlarge(config, "RX_SEG_SIZE");
-        if (is_at_default(values, "TX_SEG_SIZE", "8K")) {
-            enlarge(config, "TX_SEG_SIZE");
-        }
+    const auto values = values_in_effect();
+    if (!values) {
+        return values.reason();
     }
+    TcpSegments segments{size_of(*values, "TX_SEG_SIZE"), size_of(*values, "RX_SEG_SIZE")};
+    if (segments.received != ucx_defaults.received || is_in_environment("RX_SEG_SIZE")) {
+        return segments;
+    }
+    enlarge(config, "RX_SEG_SIZE");
+    segments.received = enlarged_bytes;
+    if (segments.sent == ucx_defaults.sent && !is_in_environment("TX_SEG_SIZE")) {
+        enlarge(config, "TX_SEG_SIZE");
+        segments.sent = enlarged_bytes;
+    }
+    return segments;
+}
+
+std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &theirs, int their_rank)
+{
+    if (ours.received == 0 || theirs.sent <= ours.received) {
+        return std::nullopt;
+    }
+    const std::string other = "rank " + std::to_string(their_rank);
+    return Reason{Cause::unreachable, "connecting to " + other,
+                  other + " sends TCP segments of " + name_size(theirs.sent) + ", and this rank takes " +
+                      name_size(ours.received),
+                  "UCX_TCP_RX_SEG_SIZE", "Set it to the same value on every rank, or on none."};
 }
 
 bool is_about_tcp_tuning(std::string_view line) noexcept

@@ -66,7 +66,7 @@ std::vector<uct_component_h> load_components()
 }
 
 // Reads every table of settings from the variables that start with `prefix`, and prints what `flags` ask.
-std::string read_all_tables(const char *prefix, int flags)
+Result<std::string> try_to_read_all_tables(const char *prefix, int flags)
 {
     // Newer releases take a filter as a fifth argument. nbx may run on a newer UCX than it was built with, so
     // it always passes one, which C's calling conventions let the older ones ignore.
@@ -74,9 +74,14 @@ std::string read_all_tables(const char *prefix, int flags)
     const volatile auto untyped = reinterpret_cast<void (*)()>(ucs_config_parser_print_all_opts);
     const auto print = reinterpret_cast<Print>(untyped);
     load_components();
-    auto printed = printed_by("reading UCX's tables", [&](std::FILE *stream) {
+    return printed_by("reading UCX's tables", [&](std::FILE *stream) {
         print(stream, prefix, flags, &ucs_config_global_list, nullptr);
     });
+}
+
+std::string read_all_tables(const char *prefix, int flags)
+{
+    auto printed = try_to_read_all_tables(prefix, flags);
     return printed ? std::move(*printed) : std::string{};
 }
 
@@ -117,10 +122,10 @@ Names setting_names()
         prefix);
 }
 
-std::string values_in_effect()
+Result<std::string> values_in_effect()
 {
     const LogCapture silence;
-    return read_all_tables("UCX_", UCS_CONFIG_PRINT_CONFIG);
+    return try_to_read_all_tables("UCX_", UCS_CONFIG_PRINT_CONFIG);
 }
 
 void set_if_global(const std::string &name, const std::string &value)

@@ -16,7 +16,7 @@ Names setting_names();
 Names parse_setting_names(std::string_view printed, std::string_view prefix);
 
 // Every setting as a line of "UCX_NAME=value".
-std::string values_in_effect();
+Result<std::string> values_in_effect();
 
 // UCX reads its global settings when it is loaded, and skips those that it cannot parse. This sets one later.
 // Any other name is ignored.

@@ -31,6 +31,7 @@ public:
 
     // These need no ownership.
     Ownership &ownership() noexcept { return ownership_; }
+    Client *client() const noexcept { return client_; } // set before the first window
     const WorkerId &id() const noexcept { return id_; }
     const Blob &address() const noexcept { return ucp_.address; }
     const BlockAddress &mailbox_address() const noexcept { return mailbox_block_.address(); }

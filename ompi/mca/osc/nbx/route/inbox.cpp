@@ -7,7 +7,7 @@ namespace nbx::osc {
 
 void Inbox::receive(std::uint8_t flags, Bytes records)
 {
-    if (waiting_.empty() && may_serve(flags)) [[likely]] {
+    if (waiting_.empty() && may_serve(flags, records)) [[likely]] {
         serve(flags, records);
     } else {
         waiting_.push_back({flags, {records.begin(), records.end()}});
@@ -17,26 +17,28 @@ void Inbox::receive(std::uint8_t flags, Bytes records)
 bool Inbox::resume()
 {
     bool served = false;
-    for (; !waiting_.empty() && may_serve(waiting_.front().flags); waiting_.pop_front()) {
+    for (; !waiting_.empty() && may_serve(waiting_.front().flags, waiting_.front().records);
+         waiting_.pop_front()) {
         serve(waiting_.front().flags, waiting_.front().records);
         served = true;
     }
     return served;
 }
 
-bool Inbox::may_serve(std::uint8_t flags) noexcept
+bool Inbox::may_serve(std::uint8_t flags, Bytes records) noexcept
 {
-    if (((flags & wire::after_post) != 0 && !is_exposed_) || !home_.may_be_served_here(link_.worker())) {
+    if (((flags & wire::after_post) != 0 && !is_exposed_) ||
+        (!records.empty() && !home_.may_be_served_here(link_.worker()))) {
         return false;
     }
-    if ((flags & (wire::lock_shared | wire::lock_exclusive)) == 0) {
+    if ((flags & wire::lock_type) == 0) {
         return true;
     }
-    TicketLock &lock = home_.control->window_lock;
+    WindowLock &lock = home_.control->window_lock;
     if (!ticket_) {
-        ticket_ = lock.request((flags & wire::lock_exclusive) != 0 ? LockType::exclusive : LockType::shared);
+        ticket_ = lock.request(static_cast<LockType>((flags & wire::lock_type) - 1));
     }
-    return lock.is_granted(*ticket_);
+    return lock.try_acquire(*ticket_);
 }
 
 void Inbox::serve(std::uint8_t flags, Bytes records)
@@ -60,10 +62,11 @@ void Inbox::serve(std::uint8_t flags, Bytes records)
         ++unanswered_;
         return;
     }
-    link_.reply(std::move(reply), std::exchange(has_refused_, false), std::exchange(unanswered_, 0));
+    // Before the reply, after which a neighbour may store its next arrival.
     if ((flags & wire::arrives) != 0) {
         add_alone(home_.control->arrivals.front(), 1);
     }
+    link_.reply(std::move(reply), std::exchange(has_refused_, false), std::exchange(unanswered_, 0));
 }
 
 } // namespace nbx::osc

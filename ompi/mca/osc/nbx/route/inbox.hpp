@@ -37,7 +37,7 @@ public:
     // From our post until the origin's complete.
     void expose() noexcept { is_exposed_ = true; }
     bool is_exposed() const noexcept { return is_exposed_; }
-    const std::optional<TicketLock::Ticket> &ticket() const noexcept { return ticket_; }
+    const std::optional<WindowLock::Ticket> &ticket() const noexcept { return ticket_; }
 
 private:
     struct Batch {
@@ -45,12 +45,12 @@ private:
         Blob records;
     };
 
-    bool may_serve(std::uint8_t flags) noexcept;
+    bool may_serve(std::uint8_t flags, Bytes records) noexcept;
     void serve(std::uint8_t flags, Bytes records);
 
     const Link &link_;
     Home &home_;
-    std::optional<TicketLock::Ticket> ticket_;
+    std::optional<WindowLock::Ticket> ticket_;
     bool is_exposed_ = false;
     bool has_refused_ = false; // since the last reply
     std::uint16_t unanswered_ = 0;

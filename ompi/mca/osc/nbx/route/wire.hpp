@@ -34,8 +34,7 @@ enum class Kind : std::uint8_t {
 
 // What comes before and after the records of a batch, and how it went.
 enum Flag : std::uint8_t {
-    lock_shared = 1,
-    lock_exclusive = 2,
+    lock_type = 3, // two bits: a LockType plus one, to ask for the lock
     unlock = 4,
     complete = 8,     // ends an access epoch, and is not answered
     refused = 16,     // in a reply

@@ -30,9 +30,8 @@ void tell_lockers(Window &window, Target &asker)
     constexpr std::size_t most = (wire::body_capacity - sizeof(wire::Signal)) / sizeof(wire::Locker);
     std::vector<wire::Locker> lockers;
     for (const auto &[rank, ticket] : requests_in_order(window)) {
-        lockers.push_back(
-            {rank, static_cast<std::uint16_t>(ticket.type == LockType::exclusive),
-             static_cast<std::uint16_t>(window.home().control->window_lock.is_granted(ticket))});
+        lockers.push_back({rank, static_cast<std::uint16_t>(ticket.type == LockType::exclusive),
+                           static_cast<std::uint16_t>(ticket.is_held)});
     }
     lockers.resize(std::min(lockers.size(), most));
     asker.link.signal(wire::Kind::lockers, {}, std::as_bytes(std::span{lockers}));

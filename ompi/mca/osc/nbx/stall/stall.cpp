@@ -43,7 +43,7 @@ std::string lockers_that(bool hold, const std::vector<wire::Locker> &lockers)
     return names.empty() ? "nobody" : listed(names);
 }
 
-std::string debt_of(const Window &window, const Target &target)
+std::string debt_of(const Window &window, Target &target)
 {
     const std::string who = rank_and_host(window, target.rank);
     if (target.owes_post()) {

@@ -19,7 +19,7 @@ Status enlist(Epochs &epochs, Target &target)
     }
     epochs.join(target);
     if (epochs.access() == Access::lock_all && epochs.lock_all_checks) {
-        target.claim_lock(LockType::shared);
+        target.claim_lock(LockType::guest);
     }
     return {};
 }

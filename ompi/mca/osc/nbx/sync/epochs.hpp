@@ -3,8 +3,6 @@
 
 #include "ompi/mca/osc/nbx/window/target.hpp"
 
-#include <thread>
-
 namespace nbx::osc {
 
 enum class Access : std::uint8_t { none, fence, start, locks, lock_all };
@@ -47,9 +45,6 @@ public:
         members_[target.member_index] = members_.back();
         members_.pop_back();
         target.member_index = Target::no_member;
-        if (undecided_lock == &target) {
-            undecided_lock = nullptr;
-        }
     }
 
     // An admitted member takes operations with no further check of the epoch.
@@ -57,9 +52,6 @@ public:
     void admit(Target &target) noexcept { admitted_[target.rank].store(&target, std::memory_order_release); }
 
     bool lock_all_checks = true;
-    // The last lock asked for by message, and by whom.
-    Target *undecided_lock = nullptr;
-    std::thread::id undecided_locker;
     // While we are exposed by a post: how many origins will complete.
     std::optional<std::size_t> exposed_to;
     std::uint32_t barriers = 0;

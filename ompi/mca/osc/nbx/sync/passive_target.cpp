@@ -16,23 +16,13 @@ Status no_such_rank(const Window &window, int rank)
     return failure(MPI_ERR_RANK, "there is no rank ", rank, " among the window's ", window.size());
 }
 
-// A lock asked for by message is granted whenever the batch gets there. Programs avoid deadlock by locking
-// in a fixed order, so a thread's next lock waits for its last.
-Status keep_lock_order(Window &window)
-{
-    Epochs &epochs = window.epochs();
-    if (epochs.undecided_locker != std::this_thread::get_id()) {
-        return {};
-    }
-    return wait_for_grant(window, *std::exchange(epochs.undecided_lock, nullptr));
-}
-
 // An unlock by message rides with the last batch, but must not overtake a put.
 Status start_release(Window &window, Target &target)
 {
     if (target.claim.kind != Claim::Kind::by_message) {
         return {};
     }
+    window.engine().lazy_locks().forget(target);
     Status status = complete_rma(window, target);
     target.outbox.add_flags(wire::unlock);
     window.note_unflushed(target);
@@ -67,6 +57,21 @@ Status complete_and_release(Window &window, Target &target)
 
 } // namespace
 
+Status keep_lock_order(const Window &window, const char *call)
+{
+    for (const auto &worker : window.runtime().workers()) {
+        auto &engine = *static_cast<Engine *>(worker->client());
+        if (engine.lazy_locks().may_have_any()) [[unlikely]] {
+            const std::lock_guard owner{worker->ownership()};
+            engine.enter(call);
+            if (Target *target = engine.lazy_locks().take_for_this_thread()) {
+                return wait_for_grant(target->window, *target);
+            }
+        }
+    }
+    return {};
+}
+
 Status lock(Window &window, int rank, LockType type, bool check)
 {
     Epochs &epochs = window.epochs();
@@ -75,11 +80,6 @@ Status lock(Window &window, int rank, LockType type, bool check)
     }
     if (window.hints().is_set(Hint::no_locks)) {
         return locks_are_off();
-    }
-    if (epochs.undecided_lock != nullptr) {
-        if (Status status = keep_lock_order(window); !status.ok()) {
-            return status;
-        }
     }
     if (epochs.access() != Access::locks && epochs.has_open_access()) {
         return access_is_open(epochs);
@@ -99,8 +99,7 @@ Status lock(Window &window, int rank, LockType type, bool check)
     }
     if (target.claim.kind == Claim::Kind::by_message) {
         window.note_unflushed(target);
-        epochs.undecided_lock = &target;
-        epochs.undecided_locker = std::this_thread::get_id();
+        window.engine().lazy_locks().add_for_this_thread(target);
     }
     return admit(window, target);
 }

@@ -6,6 +6,9 @@
 
 namespace nbx::osc {
 
+// Comes before a lock, and alone takes the ownership itself: that of the thread's last lock.
+Status keep_lock_order(const Window &window, const char *call);
+
 Status lock(Window &window, int rank, LockType type, bool check);
 Status unlock(Window &window, int rank);
 Status lock_all(Window &window, bool check);

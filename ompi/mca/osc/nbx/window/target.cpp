@@ -32,7 +32,8 @@ void Target::forget_region(Address start)
 
 void Target::claim_lock_by_message(LockType type) noexcept
 {
-    const auto flag = type == LockType::exclusive ? wire::lock_exclusive : wire::lock_shared;
+    const auto flag = static_cast<std::uint8_t>(static_cast<int>(type) + 1);
+    static_assert(static_cast<int>(LockType::guest) + 1 == wire::lock_type);
     claim = {Claim::Kind::by_message, {0, type}, outbox.add_flags(flag)};
 }
 

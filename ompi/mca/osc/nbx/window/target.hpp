@@ -16,7 +16,7 @@ struct Claim {
     enum class Kind : std::uint8_t { none, direct, by_message };
 
     Kind kind = Kind::none;
-    TicketLock::Ticket ticket; // for a claim by message, only its type
+    WindowLock::Ticket ticket; // for a claim by message, only its type
     std::uint64_t batch = 0;   // the one that asks
 };
 
@@ -56,7 +56,13 @@ struct Target {
             return;
         }
         claim = {Claim::Kind::direct, control->window_lock.request(type), 0};
-        lock_note->write({link.own_rank(), claim.ticket});
+        try_direct_claim();
+    }
+    bool try_direct_claim() noexcept
+    {
+        control->window_lock.try_acquire(claim.ticket);
+        lock_note->write(link.own_rank(), claim.ticket);
+        return claim.ticket.is_held;
     }
     void claim_lock_by_message(LockType type) noexcept;
     void release_direct_claim() noexcept // NOLINT(readability-make-member-function-const)
@@ -66,9 +72,9 @@ struct Target {
     }
     // Whether the lock or post that the epoch needs has come. Until then only batches may go, which wait
     // there.
-    bool is_granted() const noexcept
+    bool is_granted() noexcept
     {
-        return claim.kind == Claim::Kind::direct ? control->window_lock.is_granted(claim.ticket)
+        return claim.kind == Claim::Kind::direct ? claim.ticket.is_held || try_direct_claim()
                                                  : outbox.answered() >= claim.batch && !owes_post();
     }
     bool owes_post() const noexcept { return posts.received < posts.expected; }

@@ -53,6 +53,7 @@ void Window::close() noexcept
     for (const auto &target : targets_) {
         if (target != nullptr) {
             engine().unwatch(*target);
+            engine().lazy_locks().forget(*target);
             target->abandon();
         }
     }
