@@ -73,5 +73,14 @@ TEST(Alarm, RingsEverMoreRarelyUntilTheTargetAnswers)
     EXPECT_TRUE(due_after(101, 1));
 }
 
+TEST(Alarm, AllowsForALongTransfer)
+{
+    Alarm alarm;
+    constexpr std::uint64_t mebibyte = 1 << 20;
+    EXPECT_FALSE(alarm.is_due({}, 0, mebibyte));
+    EXPECT_FALSE(alarm.is_due(Clock::time_point{} + 3 * Alarm::first_delay, 0, mebibyte));
+    EXPECT_TRUE(alarm.is_due(Clock::time_point{} + 4 * Alarm::first_delay, 0, mebibyte));
+}
+
 } // namespace
 } // namespace nbx::osc

@@ -105,7 +105,8 @@ TEST_P(WrongSynchronisation, FlushWithoutLock)
     expect_no_flush_of_self();
     expect_out_of_turn(window, "MPI_Win_flush_all", [&] { return MPI_Win_flush_all(win); });
     expect_out_of_turn(window, "MPI_Win_flush_local_all", [&] { return MPI_Win_flush_local_all(win); });
-    const Epoch towards_the_right{window, Sync::shared_lock};
+    const Epoch towards_the_right{
+        window, Sync::shared_lock, window.ranks() > 1 ? Ints{window.right()} : Ints{}, {}};
     expect_no_flush_of_self();
 }
 

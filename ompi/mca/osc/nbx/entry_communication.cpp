@@ -89,7 +89,7 @@ try {
 template <nbx_verb_t verb>
 [[gnu::noinline]] void note_started(Target &target, void *request, std::size_t bytes) noexcept
 {
-    target.rma.note_started(request, verb == NBX_PUT, nullptr);
+    target.rma.note_started(request, verb == NBX_PUT, bytes, nullptr);
     target.window.note_unflushed(target);
     target.window.counters().add(verb == NBX_PUT ? Counter::rma_puts : Counter::rma_gets);
     target.window.counters().add(Counter::rma_bytes, bytes);

@@ -80,7 +80,7 @@ Status carry_by_rma(Window &window, Target &target, Transfer &transfer)
         window.counters().add(puts ? Counter::rma_puts : Counter::rma_gets);
         void *request =
             puts ? target.rma.put(buffer, length, offset) : target.rma.get(buffer, length, offset);
-        target.rma.note_started(request, puts, transfer.completion);
+        target.rma.note_started(request, puts, length, transfer.completion);
         left -= length;
     }
     window.engine().watch(target);

@@ -42,8 +42,9 @@ public:
     {
         return ucp_get_nbx(endpoint_, result, bytes, remote_address(offset), key_, &counted_);
     }
-    void note_started(void *request, bool is_put, Completion *completion) noexcept
+    void note_started(void *request, bool is_put, std::size_t bytes, Completion *completion) noexcept
     {
+        bytes_under_way_ = (is_idle() ? 0 : bytes_under_way_) + bytes;
         if (is_put) {
             needs_flush_ = true; // finishing at once frees our buffer; the target may not have the bytes yet
         }
@@ -59,6 +60,7 @@ public:
     bool is_saturated() const noexcept { return unfinished() >= most_unfinished; }
     bool is_busy() const noexcept { return unfinished() != 0 || flushes_done_ != flushes_started_; }
     bool is_idle() const noexcept { return !needs_flush_ && !is_busy(); }
+    std::uint64_t bytes_under_way() const noexcept { return is_busy() ? bytes_under_way_ : 0; }
     bool has_request() const noexcept { return request_parts_ != 0; }
     // Changes whenever something finishes.
     std::uint64_t heartbeat() const noexcept { return finished_count_ + flushes_done_; }
@@ -98,6 +100,7 @@ private:
     std::uint64_t drained_generations_ = 0;
     std::uint64_t finished_count_ = 0;
     std::size_t request_parts_ = 0;
+    std::uint64_t bytes_under_way_ = 0; // since it was last idle
     ucp_request_param_t counted_{};
     Worker &worker_;
     FinishedRequests &finished_;

@@ -15,8 +15,9 @@ public:
     static constexpr std::chrono::microseconds first_delay{200};
     static constexpr std::chrono::microseconds longest_delay{12'800};
 
-    // `heartbeat` changes whenever the target has done something for us.
-    bool is_due(Clock::time_point now, std::uint64_t heartbeat) noexcept
+    // `heartbeat` changes whenever the target has done something for us. A long transfer is silent for a
+    // while even when all is well.
+    bool is_due(Clock::time_point now, std::uint64_t heartbeat, std::uint64_t bytes_under_way = 0) noexcept
     {
         const bool silent = delay_.count() != 0 && heartbeat == heartbeat_;
         if (silent && now < deadline_) {
@@ -24,7 +25,9 @@ public:
         }
         heartbeat_ = heartbeat;
         delay_ = silent ? std::min(2 * delay_, longest_delay) : first_delay;
-        deadline_ = now + delay_;
+        constexpr std::uint64_t bytes_per_microsecond = 2000;
+        const std::chrono::microseconds transfer(silent ? 0 : bytes_under_way / bytes_per_microsecond);
+        deadline_ = now + delay_ + std::min(transfer, longest_delay);
         return silent;
     }
     void reset() noexcept { delay_ = {}; }

@@ -74,7 +74,8 @@ void Target::ring_if_overdue(Clock::time_point now)
         alarm.reset();
         return;
     }
-    if (alarm.is_due(now, heartbeat()) && link.channel().peer().name != link.worker().id().process) {
+    if (alarm.is_due(now, heartbeat(), rma.bytes_under_way()) &&
+        link.channel().peer().name != link.worker().id().process) {
         link.channel().ring();
     }
 }
