@@ -5,6 +5,9 @@
 #include "harness/fixture.hpp"
 #include "harness/transfer.hpp"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 namespace nbx::test {
 namespace {
 
@@ -66,6 +69,17 @@ TEST_P(RmaCounters, CountWindowsFlushesAndWaitsForALock)
               (Counts{{"windows", 1}, {"flushes", 2}, {"lock_waits", 1}, {"rma_puts", 1}, {"rma_bytes", 1}}));
 }
 
+// Collective. Containers and Yama can forbid it.
+bool may_read_neighbour()
+{
+    char byte = 0;
+    const int other = 1 - rank_in(MPI_COMM_WORLD);
+    const auto process = static_cast<pid_t>(gather_from_all(getpid(), MPI_COMM_WORLD)[other]);
+    const iovec here{&byte, 1};
+    const iovec there{reinterpret_cast<void *>(gather_from_all(address_of(&byte), MPI_COMM_WORLD)[other]), 1};
+    return process_vm_readv(process, &here, 1, &there, 1, 0) == 1;
+}
+
 FLAVOUR_SUITE(ShortcutCounters);
 
 TEST_P(ShortcutCounters, ShowTheRouteForEachSize)
@@ -73,7 +87,7 @@ TEST_P(ShortcutCounters, ShowTheRouteForEachSize)
     const bool is_mapped = flavour() == Flavour::allocate || flavour() == Flavour::shared;
     expect_route(flavour(), Call::put, small, is_mapped ? "mapped_ops" : "message_ops");
     expect_route(flavour(), Call::accumulate, large, is_mapped ? "mapped_ops" : "message_ops");
-    expect_route(flavour(), Call::get, medium, is_mapped ? "mapped_ops" : "rma_gets");
+    expect_route(flavour(), Call::get, medium, may_read_neighbour() || is_mapped ? "mapped_ops" : "rma_gets");
 }
 
 FLAVOUR_SUITE_FOR(HostsCounters, Flavour::allocate, Flavour::create, Flavour::dynamic);

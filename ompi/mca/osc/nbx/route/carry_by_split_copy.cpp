@@ -64,7 +64,7 @@ Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, b
 
     SplitCopy &split = window.home().control->own_copy;
     const std::uint32_t job = split.begin(transfer.bytes);
-    if (is_worth_asking(target)) {
+    if (transfer.bytes >= SplitCopy::shortest && is_worth_asking(target)) {
         const wire::CopyOrder order{sides.ours, offset, transfer.bytes, job, puts ? 1U : 0U};
         target.link.signal(wire::Kind::help_copy, {}, bytes_of(order));
     }

@@ -21,7 +21,7 @@ const char *routes_to(const Window &window, int rank, const Peer &peer, bool sho
         return "mapped";
     }
     if (peer.is_neighbour()) {
-        return "messages by mailbox, rma for large transfers, and split copies for the largest";
+        return "messages by mailbox, and split copies or rma for large transfers";
     }
     return window.runtime().self().native_rma && peer.native_rma
                ? "rma by the network card, and messages through UCX"

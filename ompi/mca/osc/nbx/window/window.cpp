@@ -7,9 +7,11 @@ namespace nbx::osc {
 namespace {
 
 // Where UCX only emulates RMA, a put costs it a message and a flush another. Up to these sizes our batch,
-// which carries both, is faster (docs/performance.md).
+// which carries both, is faster.
 constexpr std::size_t largest_batched_by_mailbox = std::size_t{64} << 10;
 constexpr std::size_t largest_batched_by_network = std::size_t{64} << 10;
+// From here on, a system call that copies once beats a neighbour's mailbox, which copies twice.
+constexpr std::size_t shortest_cross_memory_copy = (std::size_t{2} << 10) + 1;
 
 std::size_t largest_batched(const Channel &channel, const Introduction &self) noexcept
 {
@@ -127,7 +129,7 @@ void Window::choose_shortcuts(Target &target) const
     target.largest_batched =
         target.is_mapped ? SplitCopy::shortest - 1 : largest_batched(channel, runtime().self());
     if (target.rank != rank() && channel.uses_mailbox()) {
-        target.shortest_split = SplitCopy::shortest;
+        target.shortest_split = target.is_mapped ? SplitCopy::shortest : shortest_cross_memory_copy;
     }
 }
 
