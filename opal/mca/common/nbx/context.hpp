@@ -56,6 +56,8 @@ public:
 
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }
+    // For a context with a worker that cannot be destroyed.
+    void leave_behind() noexcept { static_cast<void>(handle_.release()); }
     const TcpSegments &tcp_segments() const noexcept { return tcp_segments_; }
 
     Result<Registration> register_memory(void *address, std::size_t size) const;

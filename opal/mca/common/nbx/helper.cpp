@@ -60,11 +60,25 @@ Result<std::unique_ptr<Helper>> Helper::start(const Context &context,
 
 Helper::~Helper()
 {
-    if (thread_) {
-        stopping_ = true;
-        pull(bell_pull_);
-        pthread_join(*thread_, nullptr);
+    stop();
+}
+
+bool Helper::stop() noexcept
+{
+    if (!thread_) {
+        return true;
     }
+    stopping_ = true;
+    pull(bell_pull_);
+    pthread_join(*thread_, nullptr);
+    thread_.reset();
+
+    const ucp_request_param_t plain{};
+    const bool is_idle = !UCS_PTR_IS_PTR(ucp_worker_flush_nbx(doorbell_.handle.get(), &plain));
+    if (!is_idle) {
+        static_cast<void>(doorbell_.handle.release());
+    }
+    return is_idle;
 }
 
 std::optional<Reason> Helper::open_bells(const Context &context)

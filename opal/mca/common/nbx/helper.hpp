@@ -26,6 +26,10 @@ public:
     Helper &operator=(const Helper &) = delete;
     ~Helper();
 
+    // Ends the thread. False if a peer is still connecting to the doorbell: UCX would fail an assertion on
+    // destroying that, so it is left behind, and its context must be too.
+    bool stop() noexcept;
+
     FileAddress bell_address() const noexcept { return bell_.address(); }
     const Blob &doorbell_address() const noexcept { return doorbell_.address; }
     std::uint64_t wake_ups() const noexcept { return wake_ups_.load(std::memory_order_relaxed); }

@@ -178,18 +178,29 @@ void Runtime::introduce_self(const std::string &choices, std::uint32_t incarnati
     }
 }
 
+// The helper stays while the endpoints close, since a peer may need it to finish connecting to the doorbell.
 Runtime::~Runtime()
 {
-    helper_.reset();
+    for (const auto &worker : workers_) {
+        worker->ownership().lock(); // for good, and before the capture, which a serving helper may wait for
+    }
     const LogCapture log;
     try {
         close_endpoints();
-        workers_.clear();
+    } catch (const std::bad_alloc &) {
+        // The workers destroy what is still open.
+    }
+    if (helper_ && !helper_->stop()) {
+        context_.leave_behind();
+    }
+    helper_.reset();
+    workers_.clear();
+    try {
         for (const std::string &line : log.lines()) {
             settings_.remark("closing down, perhaps after a peer has left: UCX says \"" + line + "\"");
         }
     } catch (const std::bad_alloc &) {
-        workers_.clear(); // they destroy what is still open
+        return; // only remarks are lost
     }
 }
 
