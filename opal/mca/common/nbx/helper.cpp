@@ -41,6 +41,24 @@ bool was_pulled(const Descriptor &bell) noexcept
     return read(bell.get(), rings.data(), rings.size()) > 0;
 }
 
+// Makes progress until a flush finds nothing to wait for. Returns whether that happened in time.
+bool settle(ucp_worker_h worker) noexcept
+{
+    const auto deadline = Clock::now() + std::chrono::seconds{2};
+    const ucp_request_param_t plain{};
+    for (void *flush = nullptr; UCS_PTR_IS_PTR(flush = ucp_worker_flush_nbx(worker, &plain));) {
+        const RequestHandle owner{flush};
+        spin_until([&] {
+            ucp_worker_progress(worker);
+            return ucp_request_check_status(flush) != UCS_INPROGRESS || Clock::now() > deadline;
+        });
+        if (Clock::now() > deadline) {
+            return false;
+        }
+    }
+    return true;
+}
+
 } // namespace
 
 Result<std::unique_ptr<Helper>> Helper::start(const Context &context,
@@ -73,8 +91,7 @@ bool Helper::stop() noexcept
     pthread_join(*thread_, nullptr);
     thread_.reset();
 
-    const ucp_request_param_t plain{};
-    const bool is_idle = !UCS_PTR_IS_PTR(ucp_worker_flush_nbx(doorbell_.handle.get(), &plain));
+    const bool is_idle = settle(doorbell_.handle.get());
     if (!is_idle) {
         static_cast<void>(doorbell_.handle.release());
     }
