@@ -99,5 +99,5 @@ check-programs: $(check_PROGRAMS)
 check-slow: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
 	@$(run_tier) slow
 
-EXTRA_DIST = coarray/halo.f90 launch.sh leaks.supp leftovers races.supp run stalls/run
+EXTRA_DIST = coarray/halo.f90 launch.sh leaks.supp leftovers run stalls/run
 CLEANFILES = coarray_test $(EXTRA_PROGRAMS)

@@ -4,12 +4,15 @@
 
 #include "opal/class/opal_list.h"
 
+#include <sched.h>
 #include <stdatomic.h>
+
+typedef enum { RUNNING, COMPLETING, LET_GO } stage_t;
 
 typedef struct {
     ompi_request_t super;
     nbx_completion_t completion;
-    atomic_bool is_finished; /* orders our writes before the request's next use, whatever Open MPI does */
+    _Atomic stage_t stage;
 } nbx_request_t;
 
 /* Not an opal_free_list, whose inline code needs the compiler flags that Open MPI was built with. */
@@ -27,9 +30,13 @@ static void recycle(ompi_request_t *request)
 /* MPI forbids freeing or cancelling an active one-sided request. */
 static int request_free(ompi_request_t **request)
 {
-    if (!atomic_load_explicit(&((nbx_request_t *)*request)->is_finished, memory_order_acquire) ||
-        !REQUEST_COMPLETE(*request)) {
+    _Atomic stage_t *stage = &((nbx_request_t *)*request)->stage;
+    if (atomic_load_explicit(stage, memory_order_acquire) == RUNNING) {
         return MPI_ERR_REQUEST;
+    }
+    /* ompi_request_complete still reads the status after another thread can see the request complete. */
+    while (atomic_load_explicit(stage, memory_order_acquire) != LET_GO) {
+        sched_yield();
     }
     recycle(*request);
     *request = MPI_REQUEST_NULL;
@@ -83,7 +90,7 @@ int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_
     request->super.req_status = ompi_status_empty;
     request->super.req_mpi_object.win = win;
     request->completion = (nbx_completion_t){.unfinished_parts = 1};
-    atomic_store_explicit(&request->is_finished, false, memory_order_relaxed);
+    atomic_store_explicit(&request->stage, RUNNING, memory_order_relaxed);
     access->completion = &request->completion;
 
     const int error = nbx_access(nbx_window_of(win), access);
@@ -99,6 +106,7 @@ void nbx_request_complete(nbx_completion_t *completion)
 {
     nbx_request_t *request = (nbx_request_t *)((char *)completion - offsetof(nbx_request_t, completion));
     request->super.req_status.MPI_ERROR = completion->error;
-    atomic_store_explicit(&request->is_finished, true, memory_order_release);
+    atomic_store_explicit(&request->stage, COMPLETING, memory_order_release);
     ompi_request_complete(&request->super, true);
+    atomic_store_explicit(&request->stage, LET_GO, memory_order_release);
 }
