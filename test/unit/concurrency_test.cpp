@@ -87,11 +87,11 @@ TEST(Mailbox, RefusesMailWhenFull)
     const auto mailbox = std::make_unique<Mailbox>();
     std::uint32_t hint = 0;
     for (std::uint32_t i = 0; i < Mailbox::slot_count; ++i) {
-        ASSERT_TRUE(mailbox->try_post(bytes_of(i), {}, hint));
+        ASSERT_TRUE(mailbox->try_post(Service::one_sided, bytes_of(i), {}, hint));
     }
-    EXPECT_FALSE(mailbox->try_post({}, {}, hint));
+    EXPECT_FALSE(mailbox->try_post(Service::one_sided, {}, {}, hint));
     mailbox->pop();
-    EXPECT_TRUE(mailbox->try_post({}, {}, hint));
+    EXPECT_TRUE(mailbox->try_post(Service::one_sided, {}, {}, hint));
 }
 
 TEST(Mailbox, KeepsEachSendersOrder)
@@ -104,7 +104,9 @@ TEST(Mailbox, KeepsEachSendersOrder)
         senders.emplace_back([&mailbox, sender] {
             std::uint32_t hint = 0;
             for (int number = 0; number < each; ++number) {
-                spin_until([&] { return mailbox->try_post(bytes_of(sender), bytes_of(number), hint); });
+                spin_until([&] {
+                    return mailbox->try_post(Service::one_sided, bytes_of(sender), bytes_of(number), hint);
+                });
             }
         });
     }

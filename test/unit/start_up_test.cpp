@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The parts of start-up that are pure functions. test/startup runs the whole.
-#include "ompi/mca/osc/nbx/parameter_spelling.hpp"
 #include "opal/mca/common/nbx/complaint.hpp"
+#include "opal/mca/common/nbx/parameters.hpp"
 #include "opal/mca/common/nbx/precautions.hpp"
 #include "opal/mca/common/nbx/priority.hpp"
 #include "opal/mca/common/nbx/ucx_settings.hpp"
@@ -108,7 +108,7 @@ TEST(Parameters, AreCleanedOrHidden)
     Overrides environment;
     environment.set("OMPI_MCA_osc_nbx_flag", "True ");
     environment.set("OMPI_MCA_osc_nbx_number", "99999999999");
-    EXPECT_TRUE(osc::tidy_parameters(known, environment));
+    EXPECT_TRUE(tidy_parameters({nullptr, "osc", known.data(), known.size(), ""}, environment));
     EXPECT_STREQ(std::getenv("OMPI_MCA_osc_nbx_flag"), "1");
     EXPECT_EQ(std::getenv("OMPI_MCA_osc_nbx_number"), nullptr);
 }

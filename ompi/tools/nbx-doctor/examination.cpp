@@ -47,7 +47,7 @@ Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &st
         }
         across_hosts = across_hosts || peer.kernel_id != runtime.self().kernel_id;
     }
-    return runtime.priority(across_hosts);
+    return runtime.priority(Service::one_sided, across_hosts);
 }
 
 void add_software(Findings &findings, const Installation &installation)

@@ -19,15 +19,12 @@ void remark(const std::string &words)
 
 RuntimeSettings settings_from(const nbx_parameters_t &parameters)
 {
-    const auto list = [](const char *typed) { return typed != nullptr ? typed : "any"; };
-    return {nbx_own_name(),
-            nbx_host_name(),
-            worker_count(parameters.workers, nbx_thread_multiple()),
-            parameters.shortcuts,
-            parameters.helper,
-            remark,
-            {parameters.priority, list(parameters.tls), list(parameters.devices)},
-            read_local_pids()};
+    RuntimeSettings settings = prepare_process(parameters.shared);
+    settings.remark = remark;
+    settings.preferences = {parameters.priority, list_or_any(parameters.tls),
+                            list_or_any(parameters.devices)};
+    settings.local_pids = read_local_pids();
+    return settings;
 }
 
 } // namespace
@@ -51,9 +48,6 @@ Component::~Component()
 Component::Started &Component::start_once()
 {
     std::call_once(start_flag_, [this] {
-        if (parameters_.opal_mem_hooks) {
-            nbx_forward_memory_releases();
-        }
         Started &runtime = runtime_.emplace(Runtime::acquire(settings_from(parameters_)));
         if (!runtime) {
             return;
@@ -132,7 +126,7 @@ int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &windo
     }
     window = std::move(std::get<std::unique_ptr<Window>>(outcome));
     if (nbx_is_verbose()) {
-        nbx_print(describe_routes(*window, comm, parameters_.shortcuts).c_str());
+        nbx_print(describe_routes(*window, comm, parameters_.shared.shortcuts).c_str());
     }
     return MPI_SUCCESS;
 }

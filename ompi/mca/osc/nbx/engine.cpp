@@ -16,13 +16,13 @@ Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept
         worker_.ownership().expect_threads();
     }
     const std::lock_guard owner{worker_.ownership()};
-    worker_.set_client(this);
+    worker_.set_client(Service::one_sided, this);
 }
 
 void Engine::stop() noexcept
 {
     const std::lock_guard owner{worker_.ownership()};
-    worker_.set_client(nullptr);
+    worker_.set_client(Service::one_sided, nullptr);
 }
 
 WindowId Engine::reserve_id()

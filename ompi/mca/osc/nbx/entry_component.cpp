@@ -2,9 +2,10 @@
 // The component's life cycle, and the calls on a window as a whole.
 #include "ompi/mca/osc/nbx/component.hpp"
 #include "ompi/mca/osc/nbx/glue/core.h"
-#include "ompi/mca/osc/nbx/parameter_spelling.hpp"
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 #include "ompi/mca/osc/nbx/window/lifetime.hpp"
+#include "opal/mca/common/nbx/parameters.hpp"
 
 using namespace nbx::osc;
 
@@ -19,15 +20,9 @@ std::optional<nbx::Reason> mistake_in_parameters;
 
 } // namespace
 
-void nbx_register_tidily(const nbx_parameter_t *parameters, size_t count, void (*register_all)())
+void nbx_register_tidily(const nbx_parameter_table_t *table)
 {
-    nbx::Overrides environment;
-    try {
-        mistake_in_parameters = tidy_parameters({parameters, count}, environment);
-    } catch (const std::exception &) {
-        mistake_in_parameters.reset(); // Open MPI then judges them as typed
-    }
-    register_all();
+    mistake_in_parameters = nbx::register_parameters(*table);
 }
 
 void nbx_tell_of_abi_mismatch(const nbx_creation_t *creation, const char *mismatch)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "opal/mca/common/nbx/reason.hpp"
+#include "opal/mca/common/nbx/wording.hpp"
 
 #include <memory>
 #include <string>
-#include <type_traits>
 
 // We use MPI's constants, never its functions.
 #ifndef OMPI_SKIP_MPICXX
@@ -41,25 +41,8 @@ struct Hex {
     std::uint64_t value;
 };
 
+using nbx::to_text;
 std::string to_text(Hex number);
-
-template <typename T>
-std::string to_text(const T &part)
-{
-    if constexpr (std::is_arithmetic_v<T>) {
-        return std::to_string(part);
-    } else {
-        return std::string{part};
-    }
-}
-
-template <typename... Parts>
-std::string text(const Parts &...parts)
-{
-    std::string joined;
-    ((joined += to_text(parts)), ...);
-    return joined;
-}
 
 template <typename... Parts>
 [[gnu::cold, gnu::noinline]] Status failure(int error_class, Parts... parts)

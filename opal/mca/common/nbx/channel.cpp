@@ -45,7 +45,7 @@ Result<ucp_ep_h> Channel::endpoint()
 
 void Channel::send(MessagePtr message, Bytes tail)
 {
-    if (backlog_.empty() && uses_mailbox() && post(message->bytes(), tail)) [[likely]] {
+    if (backlog_.empty() && uses_mailbox() && post(*message, tail)) [[likely]] {
         return;
     }
     message->append(tail);
@@ -63,7 +63,7 @@ void Channel::send(MessagePtr message, Bytes tail)
 bool Channel::retry_backlog()
 {
     if (uses_mailbox()) {
-        while (!backlog_.empty() && post(backlog_.front()->bytes(), {})) {
+        while (!backlog_.empty() && post(*backlog_.front(), {})) {
             backlog_.pop_front();
         }
         return backlog_.empty();
@@ -78,15 +78,16 @@ bool Channel::retry_backlog()
     return true;
 }
 
-bool Channel::post(Bytes head, Bytes tail) noexcept
+bool Channel::post(const Message &message, Bytes tail) noexcept
 {
-    return reinterpret_cast<Mailbox *>(mailbox_.get())->try_post(head, tail, taken_hint_);
+    return mailbox().try_post(message.service(), message.bytes(), tail, taken_hint_);
 }
 
 void Channel::send_active_message(MessagePtr message) noexcept
 {
     static_assert(sizeof(Envelope) <= sizeof(Message::envelope));
-    store(message->envelope.data(), Envelope{worker_.id(), next_sequence_++});
+    const auto service = static_cast<std::size_t>(message->service());
+    store(message->envelope.data(), Envelope{worker_.id(), next_sequences_[service]++, service});
     message->sender_ = this;
 
     ucp_request_param_t parameters{};

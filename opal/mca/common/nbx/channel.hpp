@@ -17,6 +17,7 @@ struct Envelope {
 
     WorkerId sender;
     std::uint64_t sequence = 0;
+    std::uint64_t service = 0;
 };
 
 // The way from one of our workers to one of a peer's: an endpoint, made on first use, and messages that
@@ -35,14 +36,21 @@ public:
     // Sends the message followed by `tail`, for which it has room. Never waits. A failure shows in the
     // worker.
     void send(MessagePtr message, Bytes tail = {});
-    // Whether all that was sent will arrive with no more progress on our side.
-    bool drained() const noexcept { return backlog_.empty() && in_ucx_ == 0; }
-    // Whether a neighbour has taken all its mail.
-    bool is_keeping_up() const noexcept
+    // Has `fill` write a message straight into a neighbour's mailbox, if it would not have to wait for room.
+    template <typename Fill>
+    bool try_post(Service service, Fill fill) noexcept
     {
-        return uses_mailbox() && backlog_.empty() &&
-               reinterpret_cast<const Mailbox *>(mailbox_.get())->is_empty();
+        return uses_mailbox() && backlog_.empty() && mailbox().try_post(service, fill, taken_hint_);
     }
+    // Whether no more than that many messages are still on our side, all of them with UCX.
+    bool has_at_most_in_flight(std::uint32_t most) const noexcept
+    {
+        return backlog_.empty() && in_ucx_ <= most;
+    }
+    // Whether all that was sent will arrive with no more progress on our side.
+    bool drained() const noexcept { return has_at_most_in_flight(0); }
+    // Whether a neighbour has taken all its mail.
+    bool is_keeping_up() const noexcept { return uses_mailbox() && backlog_.empty() && mailbox().is_empty(); }
     // Returns whether the backlog is empty now.
     bool retry_backlog();
 
@@ -53,7 +61,8 @@ public:
     void close(std::vector<RequestHandle> &closing);
 
 private:
-    bool post(Bytes head, Bytes tail) noexcept;
+    Mailbox &mailbox() const noexcept { return *reinterpret_cast<Mailbox *>(mailbox_.get()); }
+    bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
     static void active_message_sent(void *request, ucs_status_t status, void *message) noexcept;
 
@@ -62,7 +71,7 @@ private:
     std::uint32_t taken_hint_ = 0;
     std::uint32_t in_ucx_ = 0;
     std::list<MessagePtr> backlog_;
-    std::uint64_t next_sequence_ = 0;
+    std::array<std::uint64_t, service_count> next_sequences_{};
     const Peer &peer_;
     std::uint32_t index_;
     // The worker destroys the endpoints that close() did not reach.

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 namespace nbx {
@@ -20,6 +21,9 @@ using Clock = std::chrono::steady_clock;
 
 // An origin usually has a next step, such as an unlock; staying this long saves it a second ring.
 constexpr std::chrono::microseconds linger{100};
+
+// Long enough that a steady stream of bursts loses under one percent to the visits.
+constexpr std::chrono::nanoseconds alarm_delay = std::chrono::milliseconds{1};
 
 ucs_status_t note_ring(void *rang, const void * /*header*/, std::size_t /*header_size*/, void * /*data*/,
                        std::size_t /*size*/, const ucp_am_recv_param_t * /*attributes*/) noexcept
@@ -106,6 +110,10 @@ std::optional<Reason> Helper::open_bells(const Context &context)
     }
     bell_ = Descriptor{ends[0]};
     bell_pull_ = Descriptor{ends[1]};
+    alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+    if (!alarm_) {
+        return system_failure("creating the helper thread's timer");
+    }
     auto doorbell = UcpWorker::create(context, note_ring, &doorbell_rang_);
     if (!doorbell) {
         return doorbell.reason();
@@ -161,8 +169,35 @@ void Helper::sleep_until_rung() noexcept
         }
         const ucs_status_t armed = ucp_worker_arm(doorbell);
         if (armed != UCS_ERR_BUSY) {
-            std::array<pollfd, 2> bells{{{bell_.get(), POLLIN, 0}, {doorbell_events_, POLLIN, 0}}};
-            poll(bells.data(), armed == UCS_OK ? 2 : 1, -1);
+            std::array<pollfd, 3> bells{
+                {{alarm_.get(), POLLIN, 0}, {bell_.get(), POLLIN, 0}, {doorbell_events_, POLLIN, 0}}};
+            poll(bells.data(), armed == UCS_OK ? 3 : 2, -1);
+            if (bells.front().revents != 0 && was_pulled(alarm_)) {
+                visit();
+            }
+        }
+    }
+}
+
+void Helper::set_alarm() noexcept
+{
+    if (!alarm_is_set_.exchange(true)) {
+        const itimerspec once{{}, {0, alarm_delay.count()}};
+        timerfd_settime(alarm_.get(), 0, &once, nullptr);
+    }
+}
+
+void Helper::visit() noexcept
+{
+    alarm_is_set_ = false;
+    for (const auto &worker : workers_) {
+        if (worker->wants_visit() && worker->ownership().try_borrow()) {
+            worker->expect_ucx_traffic();
+            worker->poll();
+            worker->ownership().give_back();
+        }
+        if (worker->wants_visit()) {
+            set_alarm();
         }
     }
 }

@@ -16,7 +16,7 @@ class Worker;
 
 // A thread that serves the workers while the program computes outside MPI. It sleeps until an origin has
 // waited too long and rings: a neighbour through a pipe, anyone else through the doorbell, a small worker
-// that receives nothing but rings.
+// that receives nothing but rings. It also has an alarm, for messages that the program has left unsent.
 class Helper {
 public:
     static Result<std::unique_ptr<Helper>> start(const Context &context,
@@ -34,6 +34,9 @@ public:
     const Blob &doorbell_address() const noexcept { return doorbell_.address; }
     std::uint64_t wake_ups() const noexcept { return wake_ups_.load(std::memory_order_relaxed); }
 
+    // In about a millisecond, and from then on, polls each worker for as long as it wants visits.
+    void set_alarm() noexcept;
+
     static void ring_neighbour(const FileAddress &bell);
     static void ring_doorbell(ucp_ep_h doorbell) noexcept;
 
@@ -43,11 +46,14 @@ private:
     void run() noexcept;
     void sleep_until_rung() noexcept;
     void serve() noexcept;
+    void visit() noexcept;
 
     std::span<const std::unique_ptr<Worker>> workers_;
     std::vector<Worker *> borrowed_;
     Descriptor bell_;
     Descriptor bell_pull_; // the pipe's other end
+    Descriptor alarm_;
+    std::atomic<bool> alarm_is_set_{false};
     UcpWorker doorbell_;
     int doorbell_events_ = -1; // the doorbell's own descriptor
     bool doorbell_rang_ = false;

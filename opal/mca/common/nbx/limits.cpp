@@ -168,4 +168,17 @@ Reach reach_to(std::span<const std::int32_t> pids)
     return {open_files && (is_too_early || std::all_of(pids.begin(), pids.end(), may_attach_to)), open_files};
 }
 
+Reach likely_reach()
+{
+    // Only the first user namespace maps every id. Elsewhere each rank may have one of its own.
+    std::uint64_t inside = 0;
+    std::uint64_t outside = 0;
+    std::uint64_t mapped_ids = 0;
+    if (std::ifstream map{"/proc/self/uid_map"};
+        map >> inside >> outside >> mapped_ids && mapped_ids != UINT32_MAX) {
+        return {false, false};
+    }
+    return reach_to(std::array{getpid()});
+}
+
 } // namespace nbx

@@ -34,5 +34,7 @@ struct Reach {
 };
 
 Reach reach_to(std::span<const std::int32_t> pids);
+// The same for processes whose ids are not known, judged from this one.
+Reach likely_reach();
 
 } // namespace nbx

@@ -16,8 +16,11 @@ class Mailbox {
 public:
     static constexpr std::uint32_t slot_count = 32;
 
-    // `taken_hint` is the sender's memory of the receiver's position, which spares it that cache line.
-    bool try_post(Bytes head, Bytes tail, std::uint32_t &taken_hint) noexcept
+    // If there is room, `fill` writes the message where it is given, and returns its size. The receiver polls
+    // the first line, so that is best written last. `taken_hint` is the sender's memory of the receiver's
+    // position, which spares it that cache line.
+    template <typename Fill>
+    bool try_post(Service service, Fill fill, std::uint32_t &taken_hint) noexcept
     {
         std::uint32_t position = claimed_.load(std::memory_order_relaxed);
         do {
@@ -29,8 +32,21 @@ public:
                 }
             }
         } while (!claimed_.compare_exchange_weak(position, position + 1, std::memory_order_relaxed));
-        slots_[position % slot_count].fill(head, tail, position + 1);
+        Slot &slot = slots_[position % slot_count];
+        slot.size = static_cast<std::uint16_t>(fill(slot.bytes.data()));
+        slot.service = service;
+        slot.stamp.store(position + 1, std::memory_order_release);
         return true;
+    }
+
+    bool try_post(Service service, Bytes head, Bytes tail, std::uint32_t &taken_hint) noexcept
+    {
+        const auto fill = [&](std::byte *bytes) {
+            std::copy(tail.begin(), tail.end(), bytes + head.size());
+            std::copy(head.begin(), head.end(), bytes);
+            return head.size() + tail.size();
+        };
+        return try_post(service, fill, taken_hint);
     }
 
     bool is_empty() const noexcept
@@ -48,9 +64,9 @@ public:
     // The oldest message, once has_mail() has said that there is one.
     Bytes front() const noexcept
     {
-        const Slot &slot = slots_[taken_.load(std::memory_order_relaxed) % slot_count];
-        return {slot.bytes.data(), std::min<std::size_t>(slot.size, message_capacity)};
+        return {oldest().bytes.data(), std::min<std::size_t>(oldest().size, message_capacity)};
     }
+    Service front_service() const noexcept { return oldest().service; }
     void pop() noexcept
     {
         taken_.store(taken_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
@@ -59,18 +75,16 @@ public:
 private:
     struct alignas(false_sharing_range) Slot {
         std::atomic<std::uint32_t> stamp;
-        std::uint32_t size;
-        std::array<std::byte, message_capacity> bytes;
-
-        void fill(Bytes head, Bytes tail, std::uint32_t new_stamp) noexcept
-        {
-            // The receiver polls the first line, so that is written last.
-            std::copy(tail.begin(), tail.end(), bytes.data() + head.size());
-            std::copy(head.begin(), head.end(), bytes.data());
-            size = static_cast<std::uint32_t>(head.size() + tail.size());
-            stamp.store(new_stamp, std::memory_order_release);
-        }
+        std::uint16_t size;
+        Service service;
+        alignas(8) std::array<std::byte, message_capacity> bytes;
     };
+    static_assert(message_capacity <= UINT16_MAX);
+
+    const Slot &oldest() const noexcept
+    {
+        return slots_[taken_.load(std::memory_order_relaxed) % slot_count];
+    }
 
     alignas(false_sharing_range) std::atomic<std::uint32_t> claimed_;
     alignas(false_sharing_range) std::atomic<std::uint32_t> taken_;

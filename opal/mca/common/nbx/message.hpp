@@ -13,6 +13,10 @@ namespace nbx {
 // Room for 32 KiB of data and the records that describe it.
 inline constexpr std::size_t message_capacity = (std::size_t{32} << 10) + 256;
 
+// Whose a message is. Each service's messages keep their own order.
+enum class Service : std::uint8_t { one_sided, point_to_point };
+inline constexpr std::size_t service_count = 2;
+
 class MessagePool;
 
 class Message {
@@ -21,6 +25,7 @@ public:
         void operator()(Message *message) const noexcept;
     };
 
+    Service service() const noexcept { return service_; }
     std::size_t size() const noexcept { return size_; }
     std::size_t room() const noexcept { return message_capacity - size_; }
     std::byte *data() noexcept { return bytes_.data(); }
@@ -47,6 +52,7 @@ private:
     Message *next_spare_ = nullptr;
     void *sender_ = nullptr; // the channel, while UCX has the message
     std::size_t size_ = 0;
+    Service service_{};
     alignas(64) std::array<std::byte, message_capacity> bytes_;
 };
 
@@ -65,13 +71,17 @@ public:
         }
     }
 
-    MessagePtr take()
+    MessagePtr take(Service service)
     {
-        if (spare_ == nullptr) [[unlikely]] {
-            return MessagePtr{new Message{*this}};
+        Message *message = spare_;
+        if (message == nullptr) [[unlikely]] {
+            message = new Message{*this};
+        } else {
+            --spare_count_;
+            spare_ = message->next_spare_;
         }
-        --spare_count_;
-        return MessagePtr{std::exchange(spare_, spare_->next_spare_)};
+        message->service_ = service;
+        return MessagePtr{message};
     }
 
 private:

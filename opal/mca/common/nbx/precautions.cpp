@@ -38,10 +38,11 @@ bool is_dev_shm_small(std::size_t local_processes, unsigned workers) noexcept
     return free_bytes_in_dev_shm().value_or(needed) < needed;
 }
 
-Precautions take_precautions(std::span<const std::int32_t> local_pids, unsigned workers)
+Precautions take_precautions(std::span<const std::int32_t> local_pids, std::size_t unknown_neighbours,
+                             unsigned workers)
 {
-    const Reach reach = reach_to(local_pids);
-    const bool dev_shm_is_small = is_dev_shm_small(local_pids.size() + 1, workers);
+    const Reach reach = unknown_neighbours == 0 ? reach_to(local_pids) : likely_reach();
+    const bool dev_shm_is_small = is_dev_shm_small(local_pids.size() + unknown_neighbours + 1, workers);
     if (reach.attach && reach.open_files && !dev_shm_is_small) {
         return {};
     }

@@ -14,8 +14,10 @@ struct Precautions {
 
 bool is_dev_shm_small(std::size_t local_processes, unsigned workers) noexcept;
 
-// `local_pids` are the job's other processes on this host, each with as many UCX workers as we have.
-Precautions take_precautions(std::span<const std::int32_t> local_pids, unsigned workers);
+// The job's other processes on this host are `local_pids` and `unknown_neighbours` more, each with as many
+// UCX workers as we have.
+Precautions take_precautions(std::span<const std::int32_t> local_pids, std::size_t unknown_neighbours,
+                             unsigned workers);
 Precautions precautions_for(TransportList wanted, Reach reach, bool dev_shm_is_small);
 
 } // namespace nbx

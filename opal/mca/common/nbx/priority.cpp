@@ -42,6 +42,11 @@ bool has_wanted_driver(std::span<const Transport> transports, const std::string 
 
 } // namespace
 
+std::string Preferences::name_of(const char *parameter) const
+{
+    return std::string{service == Service::one_sided ? "osc_nbx_" : "pml_nbx_"} + parameter;
+}
+
 std::optional<Reason> check_allowed(std::span<const Transport> transports, const Preferences &preferences)
 {
     const TransportList list = TransportList::parse(preferences.tls);
@@ -50,9 +55,9 @@ std::optional<Reason> check_allowed(std::span<const Transport> transports, const
         return std::nullopt;
     }
     Reason reason{Cause::not_allowed,
-                  "comparing UCX's transports with osc_nbx_tls",
+                  "comparing UCX's transports with " + preferences.name_of("tls"),
                   "none matches",
-                  "osc_nbx_tls=" + preferences.tls,
+                  preferences.name_of("tls") + "=" + preferences.tls,
                   {},
                   name_transports(transports)};
     for (const std::string &name : list.names) {
@@ -67,13 +72,14 @@ Priority priority_of(std::span<const Transport> transports, const std::string &f
                      const Preferences &preferences)
 {
     if (preferences.priority >= 0) {
-        return {preferences.priority, "set by osc_nbx_priority"};
+        return {preferences.priority, "set by " + preferences.name_of("priority")};
     }
     if (!foreign_fabric.empty()) {
         return {below_osc_rdma, "this host has " + foreign_fabric + ", which UCX does not drive"};
     }
     if (!has_wanted_driver(transports, preferences.devices)) {
-        return {below_osc_rdma, "no device's driver matches osc_nbx_devices=" + preferences.devices};
+        return {below_osc_rdma,
+                "no device's driver matches " + preferences.name_of("devices") + "=" + preferences.devices};
     }
     const auto rdma = std::find_if(transports.begin(), transports.end(),
                                    [](const Transport &transport) { return transport.uses_rdma_device(); });

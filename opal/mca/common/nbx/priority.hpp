@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opal/mca/common/nbx/context.hpp"
+#include "opal/mca/common/nbx/message.hpp"
 
 #include <span>
 #include <string>
@@ -18,7 +19,16 @@ struct Preferences {
     int priority = -1;           // negative: take it from the context
     std::string tls = "any";     // nbx serves only if the context has one of these transports
     std::string devices = "any"; // patterns; nbx steps back unless a device has such a driver
+    Service service = Service::one_sided;
+
+    // "osc_nbx_tls"
+    std::string name_of(const char *parameter) const;
 };
+
+inline const char *list_or_any(const char *typed) noexcept
+{
+    return typed != nullptr ? typed : "any";
+}
 
 std::optional<Reason> check_allowed(std::span<const Transport> transports, const Preferences &preferences);
 

@@ -30,7 +30,7 @@ Entry entry_of(Cause cause) noexcept
                 "Check that UCX is installed with its shared-memory and TCP transports."};
     case Cause::not_allowed:
         return {"not-allowed", "UCX has none of the transports that nbx was told to require",
-                "Unset osc_nbx_tls, or add a transport that this host has."};
+                "Unset that parameter, or add a transport that this host has."};
     case Cause::ucx_failed:
         return {"ucx-failed", "a call to UCX failed",
                 "Run again with UCX_LOG_LEVEL=debug to see what led up to it."};
@@ -72,6 +72,9 @@ Entry entry_of(Cause cause) noexcept
         return {"not-one-host", "a shared window needs ranks that can map each other's memory",
                 "Make the window on a communicator from MPI_Comm_split_type(MPI_COMM_TYPE_SHARED), with a "
                 "host's ranks in one container."};
+    case Cause::pml_mismatch:
+        return {"pml-mismatch", "the ranks chose different pmls",
+                "Give all ranks the same --mca pml, and install nbx on every host."};
     }
     return {"unknown", "the cause is unknown", "Run nbx-doctor."};
 }

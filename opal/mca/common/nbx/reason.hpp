@@ -30,6 +30,7 @@ enum class Cause : std::uint8_t {
     wire_mismatch,
     abi_mismatch,
     not_one_host,
+    pml_mismatch,
 };
 
 // The stable name of a cause, under which the manual explains it.

@@ -69,12 +69,24 @@ unsigned worker_count(int wanted, bool thread_multiple) noexcept
     return std::clamp(CPU_COUNT(&cores), 1, most_by_default);
 }
 
+RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters)
+{
+    if (parameters.opal_mem_hooks) {
+        nbx_forward_memory_releases();
+    }
+    return {nbx_own_name(), nbx_host_name(), worker_count(parameters.workers, nbx_thread_multiple()),
+            parameters.shortcuts, parameters.helper};
+}
+
 Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &settings)
 {
     static std::mutex mutex;
     static std::weak_ptr<Runtime> alive;
     const std::lock_guard lock{mutex};
     if (auto runtime = alive.lock()) {
+        if (auto refusal = runtime->admit(settings.preferences)) {
+            return *refusal;
+        }
         return runtime;
     }
     if (auto too_old = Context::check_version()) {
@@ -101,16 +113,17 @@ Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &setting
 
 Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings, const std::string &choices)
 {
-    const Precautions precautions = take_precautions(settings.local_pids, settings.ucx_workers());
+    const Precautions precautions =
+        take_precautions(settings.local_pids, settings.unknown_neighbours, settings.ucx_workers());
     const LogCapture log;
     auto context = Context::create(precautions.transports);
     if (!context) {
         return context.reason();
     }
-    if (auto refusal = check_allowed(context->transports(), settings.preferences)) {
+    auto runtime = std::make_shared<Runtime>(std::move(*context), settings);
+    if (auto refusal = runtime->admit(settings.preferences)) {
         return *refusal;
     }
-    auto runtime = std::make_shared<Runtime>(std::move(*context), settings);
     if (auto failure = runtime->start(choices)) {
         return *failure;
     }
@@ -121,6 +134,13 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
         }
     }
     return runtime;
+}
+
+std::optional<Reason> Runtime::admit(const Preferences &preferences)
+{
+    const std::lock_guard lock{answers_mutex_};
+    preferences_[static_cast<std::size_t>(preferences.service)] = preferences;
+    return check_allowed(context_.transports(), preferences);
 }
 
 std::optional<Reason> Runtime::start(const std::string &choices)
@@ -146,6 +166,9 @@ std::optional<Reason> Runtime::start(const std::string &choices)
             return helper.reason();
         }
         helper_ = std::move(*helper);
+        for (const auto &worker : workers_) {
+            worker->set_visitor(helper_.get());
+        }
     }
     introduce_self(choices, incarnation);
     add_peer(self_);
@@ -183,6 +206,8 @@ Runtime::~Runtime()
 {
     for (const auto &worker : workers_) {
         worker->ownership().lock(); // for good, and before the capture, which a serving helper may wait for
+        worker->set_visitor(nullptr);
+        worker->end_visits();
     }
     const LogCapture log;
     try {
@@ -222,15 +247,16 @@ void Runtime::close_endpoints()
     });
 }
 
-const Priority &Runtime::priority(bool across_hosts)
+const Priority &Runtime::priority(Service service, bool across_hosts)
 {
     const std::lock_guard lock{answers_mutex_};
-    std::optional<Priority> &priority = priorities_[across_hosts ? 1 : 0];
-    if (!priority) {
-        priority = priority_of(context_.transports(), across_hosts ? Topology::load().foreign_fabric() : "",
-                               settings_.preferences);
+    const auto [known, is_new] = priorities_.try_emplace({service, across_hosts});
+    if (is_new) {
+        known->second =
+            priority_of(context_.transports(), across_hosts ? Topology::load().foreign_fabric() : "",
+                        preferences_[static_cast<std::size_t>(service)]);
     }
-    return *priority;
+    return known->second;
 }
 
 std::optional<Reason> Runtime::probe(const Peer &peer, int rank)

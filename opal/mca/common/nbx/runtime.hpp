@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "opal/mca/common/nbx/glue/parameters.h"
 #include "opal/mca/common/nbx/helper.hpp"
 #include "opal/mca/common/nbx/priority.hpp"
 #include "opal/mca/common/nbx/worker.hpp"
@@ -21,6 +22,7 @@ struct RuntimeSettings {
     void (*remark)(const std::string &) = [](const std::string &) {}; // for verbose output
     Preferences preferences{};
     std::vector<std::int32_t> local_pids{}; // of the job's other processes on this host
+    std::size_t unknown_neighbours = 0;     // how many more there are, whose ids PMIx does not have yet
 
     unsigned ucx_workers() const noexcept { return workers + (helper ? 1 : 0); }
 };
@@ -28,10 +30,14 @@ struct RuntimeSettings {
 // `wanted` is 0 or less for the default.
 unsigned worker_count(int wanted, bool thread_multiple) noexcept;
 
+// This process's settings. It also sets up the memory hooks, if they are wanted.
+RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters);
+
 // The process's UCP context with its worker pool, shared memory, peers and helper thread: all or nothing.
 class Runtime {
 public:
     // The runtime that is alive, or else a new one with these settings. The last owner tears it down.
+    // The preferences are each caller's own.
     static Result<std::shared_ptr<Runtime>> acquire(const RuntimeSettings &settings);
 
     Runtime(Context context, RuntimeSettings settings) noexcept
@@ -50,7 +56,7 @@ public:
 
     // A wrong setting that does not keep nbx from serving.
     const std::optional<Reason> &notice() const noexcept { return notice_; }
-    const Priority &priority(bool across_hosts);
+    const Priority &priority(Service service, bool across_hosts);
 
     Peer *find_peer(nbx_process_name_t name) const { return peers_.find(name); }
     Peer &add_peer(Introduction introduction) { return peers_.add(std::move(introduction), self_); }
@@ -64,6 +70,7 @@ public:
 private:
     static Result<std::shared_ptr<Runtime>> create(const RuntimeSettings &settings,
                                                    const std::string &choices);
+    std::optional<Reason> admit(const Preferences &preferences);
     std::optional<Reason> start(const std::string &choices);
     void introduce_self(const std::string &choices, std::uint32_t incarnation);
     std::optional<Reason> try_to_connect(const Peer &peer);
@@ -81,7 +88,8 @@ private:
 
     std::optional<Reason> notice_;
     std::mutex answers_mutex_;
-    std::array<std::optional<Priority>, 2> priorities_; // on one host, and across hosts
+    std::array<Preferences, service_count> preferences_;
+    std::map<std::pair<Service, bool>, Priority> priorities_;
     std::map<std::tuple<std::string_view, bool, bool>, std::optional<Reason>> probes_;
 };
 

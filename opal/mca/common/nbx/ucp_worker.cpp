@@ -7,18 +7,6 @@
 namespace nbx {
 namespace {
 
-ucs_status_t set_handler(ucp_worker_h worker, ucp_am_recv_callback_t handler, void *argument) noexcept
-{
-    ucp_am_handler_param_t parameters{};
-    parameters.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-                            UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
-    parameters.id = Envelope::handler_id;
-    parameters.flags = UCP_AM_FLAG_WHOLE_MSG;
-    parameters.cb = handler;
-    parameters.arg = argument;
-    return ucp_worker_set_am_recv_handler(worker, &parameters);
-}
-
 ucs_status_t read_address(ucp_worker_h worker, Blob &address)
 {
     ucp_worker_attr_t attributes{};
@@ -35,6 +23,19 @@ ucs_status_t read_address(ucp_worker_h worker, Blob &address)
 
 } // namespace
 
+ucs_status_t set_message_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t handler,
+                                 void *argument) noexcept
+{
+    ucp_am_handler_param_t parameters{};
+    parameters.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                            UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
+    parameters.id = id;
+    parameters.flags = UCP_AM_FLAG_WHOLE_MSG;
+    parameters.cb = handler;
+    parameters.arg = argument;
+    return ucp_worker_set_am_recv_handler(worker, &parameters);
+}
+
 Result<UcpWorker> UcpWorker::create(const Context &context, ucp_am_recv_callback_t handler, void *argument)
 {
     const LogCapture log;
@@ -47,7 +48,8 @@ Result<UcpWorker> UcpWorker::create(const Context &context, ucp_am_recv_callback
         return log.failure(Cause::ucx_failed, "creating a UCX worker", status);
     }
     UcpWorker worker{WorkerHandle{handle}, {}};
-    if (const ucs_status_t status = set_handler(handle, handler, argument); status != UCS_OK) {
+    if (const ucs_status_t status = set_message_handler(handle, Envelope::handler_id, handler, argument);
+        status != UCS_OK) {
         return log.failure(Cause::ucx_failed, "setting a worker's message handler", status);
     }
     if (const ucs_status_t status = read_address(handle, worker.address); status != UCS_OK) {

@@ -6,6 +6,9 @@
 
 namespace nbx {
 
+ucs_status_t set_message_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t handler,
+                                 void *argument) noexcept;
+
 struct UcpWorker {
     WorkerHandle handle;
     Blob address;

@@ -6,9 +6,28 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace nbx {
+
+template <typename T>
+std::string to_text(const T &part)
+{
+    if constexpr (std::is_arithmetic_v<T>) {
+        return std::to_string(part);
+    } else {
+        return std::string{part};
+    }
+}
+
+template <typename... Parts>
+std::string text(const Parts &...parts)
+{
+    std::string joined;
+    ((joined += to_text(parts)), ...);
+    return joined;
+}
 
 // "rank 1", or "ranks 0-3, 7". The ranks ascend. A long list is cut, with a count of the rest.
 std::string name_ranks(std::span<const int> ranks);

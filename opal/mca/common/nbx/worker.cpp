@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/worker.hpp"
 
+#include "opal/mca/common/nbx/helper.hpp"
+
 #include <new>
 
 namespace nbx {
@@ -50,8 +52,8 @@ unsigned Worker::poll() noexcept
 {
     try {
         unsigned events = poll_mailbox() + poll_ucx();
-        if (client_ != nullptr) {
-            events += client_->progress();
+        for (Client *client : clients_) {
+            events += client != nullptr ? client->progress() : 0;
         }
         if (!backlogged_.empty()) [[unlikely]] {
             events += std::erase_if(backlogged_, [](Channel *channel) { return channel->retry_backlog(); });
@@ -68,7 +70,7 @@ unsigned Worker::poll_mailbox()
     Mailbox &box = mailbox();
     unsigned count = 0;
     for (; count < Mailbox::slot_count && box.has_mail(); ++count) {
-        deliver(box.front());
+        deliver(static_cast<std::size_t>(box.front_service()), box.front());
         box.pop();
     }
     return count;
@@ -88,10 +90,18 @@ unsigned Worker::poll_ucx() noexcept
     return events;
 }
 
-void Worker::deliver(Bytes message)
+void Worker::ask_for_visits() noexcept
 {
-    if (client_ != nullptr) {
-        client_->receive(message);
+    if (visitor_ != nullptr && !wants_visit_.load(std::memory_order_relaxed)) {
+        wants_visit_.store(true);
+        visitor_->set_alarm();
+    }
+}
+
+void Worker::deliver(std::size_t service, Bytes message)
+{
+    if (service < service_count && clients_[service] != nullptr) {
+        clients_[service]->receive(message);
     }
 }
 
@@ -104,9 +114,13 @@ ucs_status_t Worker::on_active_message(void *worker, const void *header, std::si
     }
     auto &self = *static_cast<Worker *>(worker);
     const auto envelope = load<Envelope>(header);
+    if (envelope.service >= service_count) {
+        return UCS_OK;
+    }
     try {
-        self.senders_[envelope.sender].accept(envelope.sequence, {static_cast<const std::byte *>(data), size},
-                                              [&self](Bytes message) { self.deliver(message); });
+        self.senders_[envelope.sender][envelope.service].accept(
+            envelope.sequence, {static_cast<const std::byte *>(data), size},
+            [&](Bytes message) { self.deliver(envelope.service, message); });
     } catch (const std::bad_alloc &) {
         self.fail("handling a message", UCS_ERR_NO_MEMORY);
     }

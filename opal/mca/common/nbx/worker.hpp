@@ -10,7 +10,9 @@
 
 namespace nbx {
 
-// The component that a worker serves. Both calls come with the worker's ownership, and perhaps on the helper
+class Helper;
+
+// A component that a worker serves. Both calls come with the worker's ownership, and perhaps on the helper
 // thread: they make no MPI call.
 class Client {
 public:
@@ -31,7 +33,8 @@ public:
 
     // These need no ownership.
     Ownership &ownership() noexcept { return ownership_; }
-    Client *client() const noexcept { return client_; } // set before the first window
+    // Set before the component first uses the worker.
+    Client *client(Service service) const noexcept { return clients_[static_cast<std::size_t>(service)]; }
     const WorkerId &id() const noexcept { return id_; }
     const Blob &address() const noexcept { return ucp_.address; }
     const BlockAddress &mailbox_address() const noexcept { return mailbox_block_.address(); }
@@ -39,11 +42,15 @@ public:
     {
         return mailbox().has_mail() || ucx_users_.load(std::memory_order_relaxed) != 0;
     }
+    bool wants_visit() const noexcept { return wants_visit_.load(); }
 
     ucp_worker_h get() const noexcept { return ucp_.handle.get(); }
-    void set_client(Client *client) noexcept { client_ = client; }
+    void set_client(Service service, Client *client) noexcept
+    {
+        clients_[static_cast<std::size_t>(service)] = client;
+    }
     Channel &channel(const Peer &peer, std::uint32_t index);
-    MessagePtr new_message() { return messages_.take(); }
+    MessagePtr new_message(Service service) { return messages_.take(service); }
 
     // Moves what can move, and returns how many things did.
     unsigned poll() noexcept;
@@ -51,6 +58,12 @@ public:
     // Polling UCX can cost a system call, so poll() mostly leaves it out while mailboxes carry the traffic.
     void expect_ucx_traffic() noexcept { eager_polls_ = polls_after_traffic; }
     void count_ucx_user(int change) noexcept { add_alone(ucx_users_, change); }
+
+    // For messages that still need a poll to leave: the helper makes one soon, should the program not.
+    void set_visitor(Helper *helper) noexcept { visitor_ = helper; }
+    bool has_visitor() const noexcept { return visitor_ != nullptr; }
+    void ask_for_visits() noexcept;
+    void end_visits() noexcept { wants_visit_.store(false, std::memory_order_relaxed); }
 
     void note_backlog(Channel &channel) { backlogged_.push_back(&channel); }
 
@@ -64,13 +77,13 @@ public:
 
 private:
     static constexpr unsigned polls_after_traffic = 4096;
-    static constexpr unsigned polls_between_ucx = 64;
+    static constexpr unsigned polls_between_ucx = 512;
 
     Mailbox &mailbox() const noexcept { return *reinterpret_cast<Mailbox *>(mailbox_block_.data()); }
     SharedBytes map_mailbox(const Peer &peer, std::uint32_t index) const;
     unsigned poll_mailbox();
     unsigned poll_ucx() noexcept;
-    void deliver(Bytes message);
+    void deliver(std::size_t service, Bytes message);
     static ucs_status_t on_active_message(void *worker, const void *header, std::size_t header_size,
                                           void *data, std::size_t size,
                                           const ucp_am_recv_param_t *attributes) noexcept;
@@ -79,7 +92,9 @@ private:
     std::atomic<int> ucx_users_{0};
     unsigned eager_polls_ = 0;
     unsigned polls_ = 0;
-    Client *client_ = nullptr;
+    std::array<Client *, service_count> clients_{};
+    Helper *visitor_ = nullptr;
+    std::atomic<bool> wants_visit_{false};
     Block mailbox_block_;
     MessagePool messages_;
     std::vector<Channel *> backlogged_;
@@ -87,7 +102,7 @@ private:
     WorkerId id_;
     bool shortcuts_ = true;
     std::unordered_map<WorkerId, Channel, WorkerId::Hash> channels_;
-    std::unordered_map<WorkerId, Sequencer, WorkerId::Hash> senders_;
+    std::unordered_map<WorkerId, std::array<Sequencer, service_count>, WorkerId::Hash> senders_;
     UcpWorker ucp_; // last, because destroying it runs the callbacks of unfinished sends
 };
 

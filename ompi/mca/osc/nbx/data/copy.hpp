@@ -3,17 +3,13 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/data/cursor.hpp"
-
-#include <cstring>
+#include "opal/mca/common/nbx/block_copy.hpp"
 
 namespace nbx::osc {
 
 // Copies or combines `count` blocks of `length` bytes.
 using Kernel = void (*)(std::byte *to, std::ptrdiff_t to_stride, const std::byte *from,
                         std::ptrdiff_t from_stride, std::size_t length, std::size_t count) noexcept;
-
-void copy_blocks(std::byte *to, std::ptrdiff_t to_stride, const std::byte *from, std::ptrdiff_t from_stride,
-                 std::size_t length, std::size_t count) noexcept;
 
 // Runs the kernel over the next `bytes` of both cursors, in the largest pieces that are regular on both
 // sides.
@@ -29,18 +25,6 @@ inline void scatter(Cursor &to, const std::byte *from, std::uint64_t bytes) noex
 {
     Cursor packed{from, bytes};
     zip(to, packed, bytes);
-}
-
-// A scalar is worth sparing the call.
-inline void copy_bytes(void *to, const void *from, std::size_t bytes) noexcept
-{
-    if (bytes == 8) {
-        std::memmove(to, from, 8);
-    } else if (bytes == 4) {
-        std::memmove(to, from, 4);
-    } else {
-        std::memmove(to, from, bytes);
-    }
 }
 
 } // namespace nbx::osc

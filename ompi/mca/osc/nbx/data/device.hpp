@@ -3,8 +3,8 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/data/cursor.hpp"
-#include "ompi/mca/osc/nbx/glue/device.h"
 #include "opal/mca/common/nbx/context.hpp"
+#include "opal/mca/common/nbx/glue/device.h"
 
 namespace nbx::osc {
 

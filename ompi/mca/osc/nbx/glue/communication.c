@@ -2,7 +2,7 @@
 /* The communication calls: each picks the core's quick form or its general one. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
-#include "ompi/mca/osc/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/device.h"
 
 #include "ompi/mca/op/op.h"
 #include "ompi/op/op.h"

@@ -3,7 +3,6 @@
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/mca/osc/base/base.h"
-#include "opal/mca/base/mca_base_var.h"
 #include "opal/runtime/opal_progress.h"
 
 #include <unistd.h>
@@ -12,34 +11,31 @@ OMPI_DECLSPEC extern ompi_osc_base_component_t mca_osc_nbx_component;
 
 static bool progress_is_registered;
 
-/* If this is not empty, nbx does nothing but say so at the first window. */
-static char abi_mismatch[256];
+/* If this does not fit, nbx does nothing but say so at the first window. */
+static nbx_abi_t abi;
 
 static bool fits(void)
 {
-    return abi_mismatch[0] == '\0';
+    return nbx_abi_fits(&abi);
 }
 
 static int component_register(void)
 {
-    static char *published_mismatch;
     const mca_base_component_t *self = &mca_osc_nbx_component.osc_version;
-    if (!nbx_find_abi_mismatch(abi_mismatch, sizeof abi_mismatch)) {
+    nbx_find_abi_mismatch(&abi, self);
+    if (fits()) {
         nbx_parameters_register(self);
         nbx_counters_register(self);
     }
-    published_mismatch = abi_mismatch;
-    mca_base_component_var_register(
-        self, "abi_mismatch",
-        "How this Open MPI differs from the one that nbx was built for; empty if it fits",
-        MCA_BASE_VAR_TYPE_STRING, NULL, 0, MCA_BASE_VAR_FLAG_DEFAULT_ONLY, OPAL_INFO_LVL_9,
-        MCA_BASE_VAR_SCOPE_CONSTANT, &published_mismatch);
     return OMPI_SUCCESS;
 }
 
 /* In some releases osc_init comes after the modex, so the cards are published here. */
 static int component_open(void)
 {
+    if (fits()) {
+        nbx_share_parameters(nbx_parameters.shared); /* pml/nbx may start the context before our init */
+    }
     if (fits() && !(nbx_card_publish(NBX_PID_CARD, (uint32_t)getpid()) &&
                     nbx_card_publish(NBX_OSC_CARD, NBX_OSC_WIRE_VERSION))) {
         return OMPI_ERR_NOT_AVAILABLE;
@@ -54,6 +50,7 @@ static int component_init(bool progress_threads, bool mpi_threads)
     if (!fits()) {
         return OMPI_SUCCESS;
     }
+    nbx_parameters.shared = nbx_share_parameters(nbx_parameters.shared);
     if (!nbx_component_init(&nbx_parameters)) {
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
@@ -97,7 +94,7 @@ static int component_query(ompi_win_t *win, void **base, size_t size, int disp_u
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
     if (!fits()) {
-        nbx_tell_of_abi_mismatch(&creation, abi_mismatch);
+        nbx_tell_of_abi_mismatch(&creation, abi.words);
         return -1;
     }
     return nbx_component_query(&creation);

@@ -12,6 +12,7 @@
 
 #include "ompi/mca/osc/nbx/glue/core.h"
 #include "ompi/mca/osc/nbx/glue/start_up.h"
+#include "opal/mca/common/nbx/glue/abi.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -34,8 +35,7 @@ int nbx_module_create(const nbx_creation_t *creation, void **base);
 extern nbx_parameters_t nbx_parameters;
 void nbx_parameters_register(const mca_base_component_t *component);
 
-/* Leaves in `words` how the running Open MPI differs from the one that nbx was built for, or nothing. */
-bool nbx_find_abi_mismatch(char *words, size_t capacity);
+void nbx_find_abi_mismatch(nbx_abi_t *abi, const mca_base_component_t *component);
 
 /* Starts or stops keeping osc/ucx from being asked. */
 void nbx_stand_in(bool wanted);

@@ -6,8 +6,6 @@
 
 nbx_parameters_t nbx_parameters;
 
-static const mca_base_component_t *owner;
-
 static const nbx_parameter_t table[] = {
     {"priority", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.priority,
      "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers"},
@@ -24,12 +22,12 @@ static const nbx_parameter_t table[] = {
     {"devices", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.devices,
      "Step back behind osc/rdma unless the driver of one of UCX's devices matches one of these patterns, "
      "such as mlx*; any allows all"},
-    {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shortcuts,
+    {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.shortcuts,
      "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
      "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX"},
-    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.helper,
+    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.helper,
      "Run a sleeping thread that serves origins while this process computes outside MPI"},
-    {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.workers,
+    {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.shared.workers,
      "UCX workers over which windows are spread, at most 64; 0 means one, or with "
      "MPI_THREAD_MULTIPLE one for each core of the process, up to four"},
     {"no_locks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_5, &nbx_parameters.no_locks,
@@ -38,29 +36,12 @@ static const nbx_parameter_t table[] = {
      "Default of the info key acc_single_intrinsic"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.progress_iterations,
      "How often a wait polls nbx's own worker for each time that it runs Open MPI's other components"},
-    {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.opal_mem_hooks,
+    {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.shared.opal_mem_hooks,
      "Tell UCX of released memory through Open MPI's hooks instead of its own"},
 };
 
-enum { PARAMETER_COUNT = sizeof table / sizeof *table };
-
-static void register_all(void)
-{
-    static const mca_base_var_type_t types[] = {
-        [NBX_PARAMETER_BOOL] = MCA_BASE_VAR_TYPE_BOOL,
-        [NBX_PARAMETER_INT] = MCA_BASE_VAR_TYPE_INT,
-        [NBX_PARAMETER_TEXT] = MCA_BASE_VAR_TYPE_STRING,
-    };
-    for (const nbx_parameter_t *one = table; one != table + PARAMETER_COUNT; ++one) {
-        mca_base_component_var_register(owner, one->name, one->help, types[one->kind], NULL, 0, 0,
-                                        (mca_base_var_info_lvl_t)one->level, MCA_BASE_VAR_SCOPE_READONLY,
-                                        one->storage);
-    }
-}
-
 void nbx_parameters_register(const mca_base_component_t *component)
 {
-    owner = component;
     nbx_parameters = (nbx_parameters_t){
         .priority = -1,
         .stall_seconds = 300,
@@ -68,9 +49,10 @@ void nbx_parameters_register(const mca_base_component_t *component)
         .tls = "any",
         .devices = "any",
         .replace_ucx = true,
-        .shortcuts = true,
-        .helper = true,
-        .opal_mem_hooks = true,
+        .shared = {.shortcuts = true, .helper = true, .opal_mem_hooks = true},
     };
-    nbx_register_tidily(table, PARAMETER_COUNT, register_all);
+    nbx_register_tidily(&(nbx_parameter_table_t){
+        component, "osc", table, sizeof table / sizeof *table,
+        "enable_nonblocking_accumulate enable_wpool_thread_multiple outstanding_ops_flush_threshold "
+        "backing_directory"});
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Communicators, progress and output. */
+/* Communicators and verbosity. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/communicator/communicator.h"
@@ -8,13 +8,9 @@
 #include "ompi/mca/osc/base/base.h"
 #include "ompi/proc/proc.h"
 #include "ompi/runtime/mpiruntime.h"
-#include "opal/runtime/opal_progress.h"
 #include "opal/util/output.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 int nbx_comm_rank(ompi_communicator_t *comm)
 {
@@ -39,11 +35,7 @@ bool nbx_comm_spans_hosts(ompi_communicator_t *comm)
 
 void nbx_comm_host_name(ompi_communicator_t *comm, int rank, char *name, size_t capacity)
 {
-    char *found = opal_get_proc_hostname(&ompi_comm_peer_lookup(comm, rank)->super);
-    snprintf(name, capacity, "%s", found != NULL ? found : "");
-#if OMPI_MAJOR_VERSION >= 5
-    free(found);
-#endif
+    nbx_copy_host_name(&ompi_comm_peer_lookup(comm, rank)->super, name, capacity);
 }
 
 /* Open MPI has a record of every process on this host, though not of all others. */
@@ -87,30 +79,6 @@ int nbx_comm_maximum(ompi_communicator_t *comm, int *values, size_t count)
 {
     return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(
         MPI_IN_PLACE, values, (int)count, MPI_INT, MPI_MAX, comm, comm->c_coll->coll_allreduce_module));
-}
-
-void nbx_progress_all(void)
-{
-    opal_progress();
-}
-
-bool nbx_ranks_outnumber_cores(void)
-{
-    return opal_progress_yield_when_idle;
-}
-
-bool nbx_thread_multiple(void)
-{
-    return opal_using_threads();
-}
-
-/* In one write, or the launcher could mix the lines of several ranks. fprintf may take several. */
-void nbx_print(const char *line)
-{
-    const struct iovec parts[] = {{(void *)line, strlen(line)}, {"\n", 1}};
-    fflush(stderr);
-    while (writev(STDERR_FILENO, parts, 2) < 0 && errno == EINTR) {
-    }
 }
 
 bool nbx_is_verbose(void)

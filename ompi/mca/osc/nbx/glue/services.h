@@ -32,13 +32,7 @@ void nbx_request_complete(nbx_completion_t *completion);
 /* Called once, when the workers are ready. */
 void nbx_begin_serving(void);
 
-/* Progress. nbx_progress_all runs every component's, ours too, and yields if ranks outnumber cores. */
-void nbx_progress_all(void);
-bool nbx_ranks_outnumber_cores(void);
-bool nbx_thread_multiple(void);
-
-/* Output: one line for the user, and one for --mca osc_base_verbose 10. */
-void nbx_print(const char *line);
+/* Whether osc_nbx_verbose or osc_base_verbose asks for remarks. */
 bool nbx_is_verbose(void);
 void nbx_abort_job(struct ompi_communicator_t *comm);
 

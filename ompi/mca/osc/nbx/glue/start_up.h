@@ -12,20 +12,10 @@ extern "C" {
 /* A second card holds the process id. */
 #define NBX_PID_CARD "nbx.pid"
 
-typedef enum { NBX_PARAMETER_BOOL, NBX_PARAMETER_INT, NBX_PARAMETER_TEXT } nbx_parameter_kind_t;
-
-typedef struct {
-    const char *name;
-    nbx_parameter_kind_t kind;
-    int level;
-    void *storage;
-    const char *help;
-} nbx_parameter_t;
-
 /* From the core */
 
-/* Calls `register_all` while the environment holds the clean forms of these parameters. */
-void nbx_register_tidily(const nbx_parameter_t *parameters, size_t count, void (*register_all)(void));
+/* Registers the parameters, and keeps any mistake in them for the first window. */
+void nbx_register_tidily(const nbx_parameter_table_t *table);
 /* Not collective. False if some rank is known, to all, to be without a matching nbx. */
 bool nbx_component_is_everywhere(struct ompi_communicator_t *comm);
 /* Says that nbx was built for another Open MPI. Does not return if the program cannot go on. */

@@ -3,6 +3,8 @@
 #ifndef NBX_OSC_TYPES_H
 #define NBX_OSC_TYPES_H
 
+#include "opal/mca/common/nbx/glue/parameters.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,7 +17,7 @@ struct opal_info_t;
 typedef struct nbx_window nbx_window_t;
 
 /* Raise it with any change to what ranks send to each other or share in memory. */
-enum { NBX_OSC_WIRE_VERSION = 2 };
+enum { NBX_OSC_WIRE_VERSION = 3 };
 
 typedef enum {
     NBX_OP_NONE, /* a user's operation, which one-sided calls do not take */
@@ -137,19 +139,16 @@ typedef struct {
 /* The MCA parameters. */
 typedef struct {
     int priority;      /* negative: take it from the context */
-    int workers;       /* 0: as many as the thread level can use */
     int stall_seconds; /* 0: never report a wait */
     int progress_iterations;
     int verbose;
     char *tls;
     char *devices;
     bool replace_ucx;
-    bool shortcuts;
-    bool helper;
     bool report;
     bool no_locks;
     bool acc_single_intrinsic;
-    bool opal_mem_hooks;
+    nbx_shared_parameters_t shared;
 } nbx_parameters_t;
 
 #endif

@@ -5,30 +5,8 @@
 #include "ompi/mca/osc/nbx/route/transfer.hpp"
 #include "ompi/mca/osc/nbx/sync/admission.hpp"
 
-#include <sys/uio.h>
-
 namespace nbx::osc {
 namespace {
-
-// Our side and the other process's side of a copy.
-struct Sides {
-    Address ours;
-    Address theirs;
-    bool outwards;
-    pid_t process; // 0 if their side is mapped here
-
-    bool copy(const SplitCopy::Chunk &chunk) const noexcept
-    {
-        const iovec here{pointer_to(ours + chunk.offset), chunk.bytes};
-        const iovec there{pointer_to(theirs + chunk.offset), chunk.bytes};
-        if (process == 0) {
-            std::memmove((outwards ? there : here).iov_base, (outwards ? here : there).iov_base, chunk.bytes);
-            return true;
-        }
-        const auto move = outwards ? process_vm_writev : process_vm_readv;
-        return move(process, &here, 1, &there, 1, 0) == static_cast<ssize_t>(chunk.bytes);
-    }
-};
 
 pid_t process_of(const Target &target) noexcept
 {
@@ -58,9 +36,9 @@ Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, b
     }
     const bool puts = transfer.verb == NBX_PUT;
     const Address offset = transfer.target.front().address;
-    const Sides sides{transfer.local().front().address,
-                      target.is_mapped ? target.mapped_base + offset : target.rma.remote_address(offset),
-                      puts, target.is_mapped ? 0 : process_of(target)};
+    const CopySides sides{transfer.local().front().address,
+                          target.is_mapped ? target.mapped_base + offset : target.rma.remote_address(offset),
+                          puts, target.is_mapped ? 0 : process_of(target)};
 
     SplitCopy &split = window.home().control->own_copy;
     const std::uint32_t job = split.begin(transfer.bytes);
@@ -68,14 +46,8 @@ Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, b
         const wire::CopyOrder order{sides.ours, offset, transfer.bytes, job, puts ? 1U : 0U};
         target.link.signal(wire::Kind::help_copy, {}, bytes_of(order));
     }
-    carried = true;
-    while (const auto chunk = split.take(SplitCopy::End::front, job, transfer.bytes)) {
-        carried = carried && sides.copy(*chunk);
-    }
-    spin_until([&] { return split.has_ended(transfer.bytes); });
-
     // Doing it all again by another route does no harm.
-    carried = carried && !split.target_failed();
+    carried = split.lead(job, transfer.bytes, sides);
     target.refuses_cross_memory = !carried;
     if (carried) {
         window.counters().add_mapped(transfer.bytes);
@@ -95,17 +67,9 @@ void help_with_copy(Window &window, Target &origin, Bytes packed_order) noexcept
     if (order.bytes == 0 || memory.has_device_memory() || !memory.covers({order.offset, 0, order.bytes, 1})) {
         return;
     }
-    const Sides sides{memory.base() + order.offset, order.origin_address, order.puts == 0,
-                      process_of(origin)};
-    SplitCopy &split = origin.control->own_copy;
-    for (bool copied = true; copied;) {
-        const auto chunk = split.take(SplitCopy::End::back, order.job, order.bytes);
-        if (!chunk) {
-            return;
-        }
-        copied = sides.copy(*chunk);
-        split.report(copied);
-    }
+    const CopySides sides{memory.base() + order.offset, order.origin_address, order.puts == 0,
+                          process_of(origin)};
+    origin.control->own_copy.help(order.job, order.bytes, sides);
 }
 
 } // namespace nbx::osc

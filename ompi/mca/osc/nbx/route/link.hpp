@@ -21,7 +21,7 @@ public:
     // A message with space for its header.
     MessagePtr begin() const
     {
-        MessagePtr message = worker_->new_message();
+        MessagePtr message = worker_->new_message(Service::one_sided);
         message->extend(sizeof(wire::Header));
         return message;
     }

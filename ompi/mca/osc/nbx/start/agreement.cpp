@@ -45,7 +45,7 @@ Opinion form_opinion(const Comm &comm, Runtime &runtime, bool needs_one_host)
         }
         across_hosts = across_hosts || peer->kernel_id != runtime.self().kernel_id;
     }
-    return {std::nullopt, false, &runtime.priority(across_hosts)};
+    return {std::nullopt, false, &runtime.priority(Service::one_sided, across_hosts)};
 }
 
 std::optional<Reason> introduce(Comm &comm, Runtime &runtime)

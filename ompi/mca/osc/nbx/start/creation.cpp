@@ -197,7 +197,7 @@ std::variant<std::unique_ptr<Window>, Complaint> create_window(Comm &comm, const
                               reserve_id(engine),
                               comm.rank(),
                               call.flavor,
-                              parameters.shortcuts,
+                              parameters.shared.shortcuts,
                               nbx_has_accelerator(),
                               call.win};
     Builder builder{comm, call, setup, hints_for(call, parameters)};

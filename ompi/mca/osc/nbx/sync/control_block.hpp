@@ -3,9 +3,9 @@
 // neighbour uses them directly, and the owner does the same on behalf of everyone else. All start as zero.
 #pragma once
 
-#include "ompi/mca/osc/nbx/route/split_copy.hpp"
 #include "ompi/mca/osc/nbx/sync/window_lock.hpp"
 #include "opal/mca/common/nbx/spin.hpp"
+#include "opal/mca/common/nbx/split_copy.hpp"
 
 #include <array>
 #include <cstdint>

@@ -60,7 +60,7 @@ Status complete_and_release(Window &window, Target &target)
 Status keep_lock_order(const Window &window, const char *call)
 {
     for (const auto &worker : window.runtime().workers()) {
-        auto &engine = *static_cast<Engine *>(worker->client());
+        auto &engine = *static_cast<Engine *>(worker->client(Service::one_sided));
         if (engine.lazy_locks().may_have_any()) [[unlikely]] {
             const std::lock_guard owner{worker->ownership()};
             engine.enter(call);

@@ -6,13 +6,17 @@
 #include "opal/mca/installdirs/installdirs.h"
 #include "opal/mca/memory/base/base.h"
 #include "opal/memoryhooks/memory.h"
+#include "opal/runtime/opal_progress.h"
 #include "opal/util/proc.h"
 
 #include "opal/mca/common/nbx/glue/glue.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <ucm/api/ucm.h>
 
@@ -26,9 +30,42 @@ const char *nbx_host_name(void)
     return opal_process_info.nodename != NULL ? opal_process_info.nodename : "this host";
 }
 
+void nbx_copy_host_name(const opal_proc_t *process, char *name, size_t capacity)
+{
+    char *found = opal_get_proc_hostname(process);
+    snprintf(name, capacity, "%s", found != NULL ? found : "");
+#if OPAL_MAJOR_VERSION >= 5
+    free(found);
+#endif
+}
+
 const char *nbx_job_directory(void)
 {
     return opal_process_info.job_session_dir;
+}
+
+void nbx_progress_all(void)
+{
+    opal_progress();
+}
+
+bool nbx_ranks_outnumber_cores(void)
+{
+    return opal_progress_yield_when_idle;
+}
+
+bool nbx_thread_multiple(void)
+{
+    return opal_using_threads();
+}
+
+/* In one write, or the launcher could mix the lines of several ranks. fprintf may take several. */
+void nbx_print(const char *line)
+{
+    const struct iovec parts[] = {{(void *)line, strlen(line)}, {"\n", 1}};
+    fflush(stderr);
+    while (writev(STDERR_FILENO, parts, 2) < 0 && errno == EINTR) {
+    }
 }
 
 static void tell_ucx_of_release(void *address, size_t size, void *unused, bool from_allocator)

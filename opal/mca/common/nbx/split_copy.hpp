@@ -6,7 +6,20 @@
 #include <cstdint>
 #include <optional>
 
-namespace nbx::osc {
+#include <sys/types.h>
+
+namespace nbx {
+
+// Our side and the other process's side of a copy. Its private memory is reached by cross-memory attach.
+struct CopySides {
+    std::uintptr_t ours;
+    std::uintptr_t theirs;
+    bool outwards;
+    pid_t process; // 0 if their side is mapped here
+
+    // False if the system refuses.
+    bool copy(std::uint64_t offset, std::uint64_t bytes) const noexcept;
+};
 
 // A long copy that two processes on one host share out, in shared memory that starts as zero. The origin
 // takes chunks from the front and the target from the back, so that neither waits for the other to begin, and
@@ -30,6 +43,11 @@ public:
         state_.store(state, std::memory_order_release);
         return state.job;
     }
+
+    // For the origin. Returns when the copy has ended, with whether all of it was made.
+    bool lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept;
+    // For the target, which may come at any time, or never.
+    void help(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept;
 
     std::optional<Chunk> take(End end, std::uint32_t job, std::uint64_t bytes) noexcept
     {
@@ -87,4 +105,4 @@ private:
     std::atomic<bool> target_failed_;
 };
 
-} // namespace nbx::osc
+} // namespace nbx

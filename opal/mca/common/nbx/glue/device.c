@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "ompi_config.h"
+#include "opal_config.h"
 
-#include "ompi/mca/osc/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/device.h"
 
 #include <string.h>
 
-#if OMPI_MAJOR_VERSION >= 5
+#if OPAL_MAJOR_VERSION >= 5
 
 #include "opal/constants.h"
 #include "opal/mca/accelerator/accelerator.h"

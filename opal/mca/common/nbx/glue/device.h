@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Accelerators, as Open MPI 5 knows them. None of this may be called on the helper thread. */
-#ifndef NBX_OSC_DEVICE_H
-#define NBX_OSC_DEVICE_H
+#ifndef NBX_COMMON_DEVICE_H
+#define NBX_COMMON_DEVICE_H
 
 #include <stdbool.h>
 #include <stddef.h>
