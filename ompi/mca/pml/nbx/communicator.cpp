@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/pml/nbx/communicator.hpp"
+
+namespace nbx::pml {
+namespace {
+
+// The negative tags are Open MPI's own, for collectives, and no wildcard takes them.
+bool suits(int wanted_tag, int tag) noexcept
+{
+    return wanted_tag == tag || (wanted_tag == NBX_ANY && tag >= 0);
+}
+
+} // namespace
+
+Communicator::~Communicator()
+{
+    while (Arrival *arrival = oldest()) {
+        take(*arrival);
+    }
+}
+
+Communicator::Member &Communicator::add_member(std::size_t index)
+{
+    members_.resize(std::max(members_.size(), index + 1));
+    members_[index] = std::make_unique<Member>();
+    return *members_[index];
+}
+
+void Communicator::post(Operation &receive)
+{
+    (receive.rank == NBX_ANY ? posted_for_anyone_ : member(receive.rank).posted).push(receive);
+    receive.number = ++receives_posted_;
+    receive.is_posted = true;
+}
+
+void Communicator::unpost(Operation &receive) noexcept
+{
+    (receive.rank == NBX_ANY ? posted_for_anyone_ : members_[receive.rank]->posted).remove(receive);
+    receive.is_posted = false;
+}
+
+Operation *Communicator::match(const wire::Envelope &envelope)
+{
+    const auto wants = [&](const Operation &receive) { return suits(receive.tag, envelope.tag); };
+    Operation *named = member(envelope.source).posted.find(wants);
+    // The search among the wildcards ends at the first that is younger than the named one.
+    const auto is_younger = [&](const Operation &receive) {
+        return named != nullptr && receive.number > named->number;
+    };
+    Operation *wild = posted_for_anyone_.find(
+        [&](const Operation &receive) { return is_younger(receive) || wants(receive); });
+    Operation *oldest = wild != nullptr && !is_younger(*wild) ? wild : named;
+    if (oldest != nullptr) {
+        unpost(*oldest);
+    }
+    return oldest;
+}
+
+void Communicator::keep(ArrivalPtr arrival)
+{
+    member(arrival->offer.envelope.source).arrivals.push(*arrival);
+    arrivals_.push(*arrival.release());
+}
+
+Arrival *Communicator::find(int source, int tag)
+{
+    const auto is_wanted = [tag](const Arrival &arrival) { return suits(tag, arrival.offer.envelope.tag); };
+    return source == NBX_ANY ? arrivals_.find(is_wanted) : member(source).arrivals.find(is_wanted);
+}
+
+Arrival *Communicator::find(const wire::Ticket &ticket) const noexcept
+{
+    return arrivals_.find([&](const Arrival &arrival) { return arrival.offer.ticket == ticket; });
+}
+
+Arrival *Communicator::oldest() const noexcept
+{
+    return arrivals_.find([](const Arrival &) { return true; });
+}
+
+ArrivalPtr Communicator::take(Arrival &arrival) noexcept
+{
+    members_[arrival.offer.envelope.source]->arrivals.remove(arrival);
+    arrivals_.remove(arrival);
+    return ArrivalPtr{&arrival};
+}
+
+} // namespace nbx::pml

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The calls that wait. Their operation lives on the stack, and needs no request. */
+#include "ompi/mca/pml/nbx/glue/module.h"
+
+static int send_and_wait(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
+                         mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
+{
+    const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
+    if (OPAL_UNLIKELY(mode == MCA_PML_BASE_SEND_BUFFERED)) {
+        return nbx_send_buffered(&call);
+    }
+    nbx_operation_t send;
+    opal_convertor_t convertor;
+    nbx_describe(&call, &send, &convertor);
+    const nbx_start_t start = nbx_pml_send(nbx_communicator_of(comm), &send, true);
+    nbx_forget(&send);
+    return start == NBX_UNREACHABLE ? OMPI_ERR_UNREACH : OMPI_SUCCESS;
+}
+
+static int receive_and_wait(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
+                            ompi_communicator_t *comm, ompi_status_public_t *status)
+{
+    const nbx_call_t call = {address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD};
+    nbx_operation_t receive;
+    opal_convertor_t convertor;
+    nbx_describe(&call, &receive, &convertor);
+    nbx_pml_receive(nbx_communicator_of(comm), &receive, true);
+    nbx_forget(&receive);
+    return nbx_fill_status(status, &receive.outcome);
+}
+
+void nbx_add_blocking(mca_pml_base_module_t *module)
+{
+    module->pml_send = send_and_wait;
+    module->pml_recv = receive_and_wait;
+}

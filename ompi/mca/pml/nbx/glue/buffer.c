@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Buffers that are not simply one block of host memory. */
+#include "ompi/mca/pml/nbx/glue/module.h"
+
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/datatype/opal_datatype_internal.h"
+
+#include "opal/mca/common/nbx/glue/device.h"
+
+bool nbx_may_see_devices;
+
+/* Whether all blocks have one length and one distance, which the core copies faster than a convertor does. */
+static bool find_stride(const nbx_call_t *call, nbx_buffer_t *buffer)
+{
+    const opal_datatype_t *type = &call->type->super;
+    const ptrdiff_t extent = type->ub - type->lb;
+    if ((type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0) {
+        buffer->block = call->count == 1 || extent == (ptrdiff_t)type->size ? 0 : type->size;
+        buffer->stride = extent;
+        return true;
+    }
+    if (type->opt_desc.used != 1) {
+        return false;
+    }
+    const ddt_elem_desc_t *blocks = &type->opt_desc.desc->elem;
+    if (call->count != 1 && extent != (ptrdiff_t)blocks->count * blocks->extent) {
+        return false;
+    }
+    buffer->base = (char *)call->address + blocks->disp;
+    buffer->block = type->size / blocks->count;
+    buffer->stride = blocks->extent;
+    return true;
+}
+
+void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_convertor_t *convertor)
+{
+    if (buffer->size == 0 ||
+        (!(nbx_may_see_devices && nbx_is_device_memory(buffer->base)) && find_stride(call, buffer))) {
+        return;
+    }
+    OBJ_CONSTRUCT(convertor, opal_convertor_t);
+    const opal_datatype_t *type = &call->type->super;
+    if (call->is_send) {
+        opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, type, call->count, call->address,
+                                                 0, convertor);
+    } else {
+        opal_convertor_copy_and_prepare_for_recv(ompi_mpi_local_convertor, type, call->count, call->address,
+                                                 0, convertor);
+    }
+    buffer->convertor = convertor;
+}
+
+size_t nbx_convertor_pack(opal_convertor_t *convertor, void *to, size_t most)
+{
+    struct iovec room = {to, most};
+    uint32_t rooms = 1;
+    size_t packed = most;
+    opal_convertor_pack(convertor, &room, &rooms, &packed);
+    return packed;
+}
+
+void nbx_convertor_unpack(opal_convertor_t *convertor, const void *from, size_t bytes)
+{
+    struct iovec data = {(void *)from, bytes};
+    uint32_t parts = 1;
+    opal_convertor_unpack(convertor, &data, &parts, &bytes);
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Processes and communicators. */
+#include "ompi/mca/pml/nbx/glue/module.h"
+
+#include "ompi/group/group.h"
+#include "ompi/proc/proc.h"
+#include "ompi/runtime/mpiruntime.h"
+#if OMPI_MAJOR_VERSION >= 5
+#include "opal/mca/pmix/pmix-internal.h"
+#else
+#include "opal/mca/pmix/pmix.h"
+#endif
+
+#include "opal/mca/common/nbx/glue/device.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+static bool job_is_verified;
+
+/* Open MPI first calls this when the job's cards are out, and again for each job that it connects to. */
+static int add_processes(ompi_proc_t **processes, size_t count)
+{
+    if (!job_is_verified) {
+        nbx_may_see_devices = nbx_has_accelerator();
+        nbx_pml_verify_job();
+        job_is_verified = true;
+    }
+    uint32_t verified_job = OPAL_PROC_MY_NAME.jobid;
+    for (size_t index = 0; index < count; ++index) {
+        const opal_process_name_t name = processes[index]->super.proc_name;
+        if (name.jobid != verified_job && name.jobid != OPAL_PROC_MY_NAME.jobid &&
+            !nbx_pml_verify_stranger(nbx_process_name(name.jobid, name.vpid))) {
+            return OMPI_ERR_UNREACH;
+        }
+        verified_job = name.jobid;
+    }
+    return OMPI_SUCCESS;
+}
+
+/* Endpoints are shared with osc/nbx, and last as long as the context. */
+static int remove_processes(ompi_proc_t **processes, size_t count)
+{
+    (void)processes;
+    (void)count;
+    return OMPI_SUCCESS;
+}
+
+static int enable(bool is_enabled)
+{
+    (void)is_enabled;
+    return OMPI_SUCCESS;
+}
+
+static int add_communicator(ompi_communicator_t *comm)
+{
+#if OMPI_MAJOR_VERSION >= 5
+    const nbx_context_id_t context = {comm->c_contextid.cid_base, comm->c_contextid.cid_sub.u64};
+#else
+    const nbx_context_id_t context = {0, comm->c_contextid};
+#endif
+    comm->c_pml_comm = (void *)nbx_pml_add_communicator(comm, context, ompi_comm_rank(comm),
+                                                        ompi_group_size(comm->c_remote_group));
+    return OMPI_SUCCESS;
+}
+
+static int remove_communicator(ompi_communicator_t *comm)
+{
+    if (comm->c_pml_comm != NULL) {
+        nbx_pml_remove_communicator(nbx_communicator_of(comm));
+        comm->c_pml_comm = NULL;
+    }
+    return OMPI_SUCCESS;
+}
+
+static int dump(ompi_communicator_t *comm, int verbosity)
+{
+    (void)comm;
+    (void)verbosity;
+    nbx_pml_counters_report();
+    return OMPI_SUCCESS;
+}
+
+void nbx_add_membership(mca_pml_base_module_t *module)
+{
+    job_is_verified = false;
+    module->pml_add_procs = add_processes;
+    module->pml_del_procs = remove_processes;
+    module->pml_enable = enable;
+    module->pml_add_comm = add_communicator;
+    module->pml_del_comm = remove_communicator;
+    module->pml_dump = dump;
+    /* An envelope has room for any tag, rank and context. Open MPI numbers communicators with an int. */
+    module->pml_max_tag = INT_MAX;
+    module->pml_max_contextid = INT_MAX;
+#if OMPI_MAJOR_VERSION >= 5
+    module->pml_flags = MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
+#endif
+}
+
+nbx_process_name_t nbx_remote_process(ompi_communicator_t *comm, int rank)
+{
+    const opal_process_name_t name = ompi_group_get_proc_name(comm->c_remote_group, rank);
+    return nbx_process_name(name.jobid, name.vpid);
+}
+
+uint32_t nbx_job_size(void)
+{
+    return (uint32_t)ompi_proc_world_size();
+}
+
+uint32_t nbx_job_neighbours(void)
+{
+    return (uint32_t)opal_process_info.num_local_peers;
+}
+
+bool nbx_job_has_exchanged_cards(void)
+{
+    return opal_pmix_collect_all_data && !opal_pmix_base_async_modex;
+}
+
+static opal_proc_t *process_named(nbx_process_name_t process)
+{
+    return ompi_proc_for_name(
+        (opal_process_name_t){.jobid = (uint32_t)(process >> 32), .vpid = (uint32_t)process});
+}
+
+bool nbx_is_on_this_host(nbx_process_name_t process)
+{
+    const opal_proc_t *found = process_named(process);
+    return found != NULL && OPAL_PROC_ON_LOCAL_NODE(found->proc_flags);
+}
+
+void nbx_host_name_of(nbx_process_name_t process, char *name, size_t capacity)
+{
+    nbx_copy_host_name(process_named(process), name, capacity);
+}
+
+void nbx_pml_end_job(void)
+{
+    ompi_rte_abort(MPI_ERR_OTHER, NULL);
+    __builtin_unreachable();
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the glue's files share. The glue is C because Open MPI's headers are not valid C++. */
+#ifndef NBX_PML_MODULE_H
+#define NBX_PML_MODULE_H
+
+#include "ompi_config.h"
+
+#include "ompi/communicator/communicator.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/pml/pml.h"
+#include "ompi/request/request.h"
+#include "opal/datatype/opal_convertor.h"
+
+#include "opal/mca/common/nbx/glue/glue.h"
+#include "opal/mca/common/nbx/glue/parameters.h"
+
+#pragma GCC visibility push(hidden)
+
+#include "ompi/mca/pml/nbx/glue/core.h"
+#include "ompi/mca/pml/nbx/glue/services.h"
+
+_Static_assert(NBX_ANY == MPI_ANY_SOURCE, "the core has its own name for a wildcard");
+_Static_assert(NBX_ANY == MPI_ANY_TAG, "the core has its own name for a wildcard");
+
+extern nbx_pml_parameters_t nbx_pml_parameters;
+void nbx_pml_parameters_register(const mca_base_component_t *component);
+void nbx_pml_counters_register(const mca_base_component_t *component);
+void nbx_pml_counters_report(void);
+
+/* Each fills in its part of the function table. */
+void nbx_add_membership(mca_pml_base_module_t *module);
+void nbx_add_blocking(mca_pml_base_module_t *module);
+void nbx_add_nonblocking(mca_pml_base_module_t *module);
+void nbx_add_probes(mca_pml_base_module_t *module);
+
+static inline nbx_communicator_t *nbx_communicator_of(const ompi_communicator_t *comm)
+{
+    return (nbx_communicator_t *)comm->c_pml_comm;
+}
+
+/* The arguments of a send or a receive. */
+typedef struct {
+    void *address;
+    size_t count;
+    ompi_datatype_t *type;
+    ompi_communicator_t *comm;
+    int rank;
+    int tag;
+    bool is_send;
+    mca_pml_base_send_mode_t mode; /* standard for a receive */
+} nbx_call_t;
+
+/* Buffers */
+
+extern bool nbx_may_see_devices;
+void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_convertor_t *convertor);
+
+/* Makes a fresh operation. It constructs the convertor if it needs one, and nbx_forget destroys that. */
+static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operation,
+                                opal_convertor_t *convertor)
+{
+    const opal_datatype_t *type = &call->type->super;
+    operation->buffer =
+        (nbx_buffer_t){.base = (char *)call->address + type->true_lb, .size = call->count * type->size};
+    operation->rank = call->rank;
+    operation->tag = call->tag;
+    operation->is_send = call->is_send;
+    operation->is_synchronous = call->mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
+    operation->is_posted = operation->is_finished = operation->has_request = false;
+    operation->number = 0;
+    operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
+    const bool is_dense =
+        (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 && type->ub - type->lb == (ptrdiff_t)type->size;
+    if (OPAL_UNLIKELY(!is_dense || nbx_may_see_devices)) {
+        nbx_describe_slowly(call, &operation->buffer, convertor);
+    }
+}
+
+static inline void nbx_forget(nbx_operation_t *operation)
+{
+    if (OPAL_UNLIKELY(operation->buffer.convertor != NULL)) {
+        OBJ_DESTRUCT(operation->buffer.convertor);
+        operation->buffer.convertor = NULL;
+    }
+}
+
+/* Leaves the error field alone, as MPI wants of a single status, and returns the error. */
+static inline int nbx_fill_status(ompi_status_public_t *status, const nbx_outcome_t *outcome)
+{
+    if (status != MPI_STATUS_IGNORE) {
+        status->MPI_SOURCE = outcome->source;
+        status->MPI_TAG = outcome->tag;
+        status->_ucount = outcome->bytes;
+        status->_cancelled = outcome->is_cancelled;
+    }
+    return outcome->is_truncated ? MPI_ERR_TRUNCATE : MPI_SUCCESS;
+}
+
+/* Requests */
+
+void nbx_requests_init(void);
+void nbx_requests_finalize(void);
+/* `taken` is the message of a matched receive, or NULL. */
+int nbx_request_begin(const nbx_call_t *call, nbx_arrival_t *taken, ompi_request_t **handle);
+int nbx_request_make_persistent(const nbx_call_t *call, ompi_request_t **handle);
+/* A send that nobody waits for. Its end frees `attached`, a part of the attached buffer, unless that is NULL.
+ */
+int nbx_send_detached(const nbx_call_t *call, void *attached);
+int nbx_requests_start(size_t count, ompi_request_t **handles);
+
+/* Copies the data into the attached buffer, from where it goes in its own time. */
+int nbx_send_buffered(const nbx_call_t *call);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/pml/nbx/burst.hpp"
+#include "ompi/mca/pml/nbx/outbox.hpp"
+#include "ompi/mca/pml/nbx/ucx_rendezvous.hpp"
+
+#include <list>
+#include <unordered_map>
+
+namespace nbx::pml {
+
+class Link;
+
+// What all links of a worker use.
+struct Depot {
+    explicit Depot(Worker &its_worker) noexcept : worker{its_worker} {}
+
+    Worker &worker;
+    Finished finished;
+    UcxRendezvous rendezvous{worker, finished};
+    Block split_copy;         // ours is the only one that we lead, and one at a time
+    std::vector<Link *> busy; // those that need progress
+    std::uint64_t round = 0;  // counts the polls
+};
+
+// Our traffic with one process, whatever the communicator. The sender's half is in link_sending.cpp, and the
+// receiver's in link_receiving.cpp.
+class Link {
+public:
+    Link(Depot &depot, Channel &channel) noexcept
+        : depot_{depot}, channel_{channel}, outbox_{depot.worker, channel}
+    {
+    }
+
+    Channel &channel() const noexcept { return channel_; }
+    bool has_unsent() const noexcept { return !outbox_.is_clear(); }
+    void discard_unsent() noexcept { outbox_.discard(); }
+    // Returns how many things moved. The helper thread leaves the program's buffers alone.
+    unsigned progress(bool is_helper);
+    // True once, when the link has no more need of progress.
+    bool retire_if_idle() noexcept;
+
+    // As the sender
+    void send(const wire::Envelope &envelope, Operation &send, bool blocks);
+    void withdraw(const nbx_context_id_t &context, const Operation &send);
+    void hear_answer(wire::Kind kind, std::uint64_t id);
+    void help_with_copy(const wire::CopyOrder &order);
+
+    // As the receiver
+    void accept(const wire::Offer &offer, Operation &receive);
+    void take_fragment(std::uint64_t id, Bytes data);
+    void answer(wire::Kind kind, std::uint64_t id);
+
+private:
+    struct Offered : UcxRendezvous::Send {
+        Link *link = nullptr;
+        Operation *send = nullptr;
+        wire::Route route{};
+        bool awaits_answer = false;
+        bool is_withdrawing = false;
+        bool is_streaming = false;
+        std::size_t streamed = 0;
+    };
+
+    struct Pulled {
+        Operation *receive;
+        wire::Offer offer;
+        std::size_t received = 0;
+    };
+
+    wire::Ticket ticket(std::uint64_t id) const noexcept { return {depot_.worker.id().process, id}; }
+    // Follows each put.
+    void see_off(bool may_hold = false);
+    void watch();
+
+    wire::Route route_for(const Buffer &buffer) const noexcept;
+    void offer(const wire::Envelope &envelope, Operation &send);
+    void finish_when_sent(Operation &send);
+    void settle(Offered &offered) noexcept;
+    unsigned stream();
+
+    bool copy_from_sender(const wire::Offer &offer, const Operation &receive);
+
+    Depot &depot_;
+    Channel &channel_;
+    Outbox outbox_;
+    bool is_busy_ = false;
+    bool refuses_cross_memory_ = false;
+    Burst burst_;
+    Queue<Operation> leaving_; // all their data is in the outbox
+    std::uint64_t offers_made_ = 0;
+    std::unordered_map<std::uint64_t, Offered> offered_;
+    std::list<Offered *> streaming_;
+    std::unordered_map<std::uint64_t, Pulled> pulled_;
+};
+
+} // namespace nbx::pml

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// A link as the receiver of an offer that has been matched.
+#include "ompi/mca/pml/nbx/link.hpp"
+#include "opal/mca/common/nbx/split_copy.hpp"
+
+namespace nbx::pml {
+
+void Link::answer(wire::Kind kind, std::uint64_t id)
+{
+    outbox_.put(kind, ticket(id));
+    see_off();
+}
+
+void Link::accept(const wire::Offer &offer, Operation &receive)
+{
+    const bool is_direct = is_one_block(receive.buffer);
+    if (offer.route == wire::Route::cross_memory && is_direct && copy_from_sender(offer, receive)) {
+        count(NBX_COPIED_RECEIVES);
+        answer(wire::Kind::done, offer.ticket.id);
+        depot_.finished.add(receive);
+    } else if (offer.route == wire::Route::ucx && is_direct && !receive.outcome.is_truncated) {
+        count(NBX_UCX_RECEIVES);
+        depot_.rendezvous.receive(offer.ticket, receive);
+    } else {
+        count(NBX_STREAMED_RECEIVES);
+        pulled_.try_emplace(offer.ticket.id, Pulled{&receive, offer});
+        answer(wire::Kind::pull, offer.ticket.id);
+    }
+}
+
+// One core cannot copy as fast as the memory allows, and a sender that waits has a core to spare.
+bool Link::copy_from_sender(const wire::Offer &offer, const Operation &receive)
+{
+    if (refuses_cross_memory_ || !channel_.peer().is_neighbour()) {
+        return false;
+    }
+    const bool is_self = offer.ticket.writer == depot_.worker.id().process;
+    const std::uint64_t bytes = receive.outcome.bytes;
+    const CopySides sides{reinterpret_cast<std::uintptr_t>(receive.buffer.base), offer.address, false,
+                          is_self ? 0 : channel_.peer().arena.pid};
+    auto &split = *reinterpret_cast<SplitCopy *>(depot_.split_copy.data());
+    const std::uint32_t job = split.begin(bytes);
+    if (bytes >= SplitCopy::shortest && !is_self && channel_.is_keeping_up() &&
+        !nbx_ranks_outnumber_cores()) {
+        outbox_.put(wire::Kind::help, wire::CopyOrder{ticket(offer.ticket.id), depot_.split_copy.address(),
+                                                      sides.ours, bytes, job});
+        see_off();
+    }
+    refuses_cross_memory_ = !split.lead(job, bytes, sides);
+    return !refuses_cross_memory_;
+}
+
+// The sender streams the whole message, and unpacking drops what does not fit.
+void Link::take_fragment(std::uint64_t id, Bytes data)
+{
+    const auto found = pulled_.find(id);
+    if (found == pulled_.end()) {
+        return;
+    }
+    Pulled &pulled = found->second;
+    unpack(pulled.receive->buffer, pulled.received, data);
+    pulled.received += data.size();
+    if (pulled.received < pulled.offer.size) {
+        return;
+    }
+    // Not earlier: the sender would take the end of its rendezvous for the end of its send.
+    if (pulled.offer.route == wire::Route::ucx) {
+        depot_.rendezvous.decline(pulled.offer.ticket);
+    }
+    depot_.finished.add(*pulled.receive);
+    pulled_.erase(found);
+}
+
+} // namespace nbx::pml

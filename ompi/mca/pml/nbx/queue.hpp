@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+namespace nbx::pml {
+
+// A first-in, first-out list through the items' own pointers, so that joining and leaving allocate nothing.
+template <typename T, T *T::*previous = &T::previous, T *T::*next = &T::next>
+class Queue {
+public:
+    bool empty() const noexcept { return first_ == nullptr; }
+
+    void push(T &item) noexcept
+    {
+        item.*previous = last_;
+        item.*next = nullptr;
+        (last_ != nullptr ? last_->*next : first_) = &item;
+        last_ = &item;
+    }
+
+    void remove(T &item) noexcept
+    {
+        (item.*previous != nullptr ? item.*previous->*next : first_) = item.*next;
+        (item.*next != nullptr ? item.*next->*previous : last_) = item.*previous;
+    }
+
+    T *pop() noexcept
+    {
+        T *item = first_;
+        if (item != nullptr) {
+            remove(*item);
+        }
+        return item;
+    }
+
+    template <typename Predicate>
+    T *find(Predicate suits) const noexcept
+    {
+        T *item = first_;
+        while (item != nullptr && !suits(*item)) {
+            item = item->*next;
+        }
+        return item;
+    }
+
+private:
+    T *first_ = nullptr;
+    T *last_ = nullptr;
+};
+
+} // namespace nbx::pml
