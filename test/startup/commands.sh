@@ -37,6 +37,7 @@ only_nbx() { OMPI_MCA_osc=nbx "$@"; }
 with_stock_ucx() { OMPI_MCA_osc=^pt2pt "$@"; }
 # osc/sm makes only allocated windows, and Open MPI 4.1 needs osc/pt2pt for TCP.
 with_any_component() { OMPI_MCA_osc=^none "$@"; }
+with_pml_nbx() { OMPI_MCA_pml=nbx OMPI_MCA_pml_nbx_report=1 "$@"; }
 with_pml_ucx() { OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any "$@"; }
 
 sabotaged() {
@@ -96,9 +97,9 @@ documented() {
     sed -n "/^## $2\$/,/^## /s/^| \`\\([a-z_-]*\\)\`.*/\\1/p" "$source_root/docs/$1" | sort
 }
 
-# registered param|pvar: osc/nbx's, as Open MPI lists them.
+# registered osc|pml param|pvar: that component's, as Open MPI lists them.
 registered() {
-    "$nbx_env" "$OMPI_INFO" --parsable --level 9 --param osc nbx | sed -n "s/^mca:osc:nbx:$1:\\([a-z_]*\\):.*/\\1/p" | sort -u
+    "$nbx_env" "$OMPI_INFO" --parsable --level 9 --param "$1" nbx | sed -n "s/^mca:$1:nbx:$2:\\([a-z_]*\\):.*/\\1/p" | sort -u
 }
 
 # codes_in FILE PATTERN: the quoted codes that follow PATTERN.
@@ -125,6 +126,22 @@ every_fault() {
     while read -r call count; do
         for number in $(seq "$count"); do
             ends_well "$call:$number" fault "$call:$number" "$@"
+            ((++runs))
+        done
+    done <"$scratch/calls"
+    echo "tried $runs faults"
+}
+
+# every_pml_fault: fails each of the calls that pml/nbx makes. The job must work, or end with one message.
+every_pml_fault() {
+    local call count number runs=0 log=$scratch/log
+    with_pml_nbx watched 2 1@CENSUS=1 ./probe ring 2>&1 | sed -n 's/^probe: calls //p' >"$scratch/calls"
+    while read -r call count; do
+        for number in $(seq "$count"); do
+            with_pml_nbx watched 2 "1@FAIL=$call:$number" ./probe ring >"$log" 2>&1 </dev/null
+            if (($? == 124)) || grep -aqE "$misleading" "$log" || [[ $(grep -acE '^(done$|pml/nbx cannot)' "$log") != 1 ]]; then
+                echo "bad ending for $call:$number" && cat "$log"
+            fi
             ((++runs))
         done
     done <"$scratch/calls"

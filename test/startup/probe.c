@@ -100,6 +100,44 @@ static void huge(void)
     require(MPI_Wtime() - start < 1, "the refusal took over a second");
 }
 
+/* A short message and a long one to the right neighbour. */
+static void ring(void)
+{
+    static long sent[WORDS], received[WORDS];
+    int size = 0;
+    MPI_Comm_size(comm, &size);
+    const int left = (world_rank + size - 1) % size;
+    for (int words = 1; words <= WORDS; words *= WORDS) {
+        sent[words - 1] = world_rank + words;
+        MPI_Sendrecv(sent, words, MPI_LONG, (world_rank + 1) % size, 0, received, words, MPI_LONG, left, 0,
+                     comm, MPI_STATUS_IGNORE);
+        require(received[words - 1] == left + words, "the message");
+    }
+}
+
+/* Makes communicators until one is refused. There must be room again when they have been freed. */
+static void hoard(void)
+{
+    MPI_Comm copies[100];
+    int count = 0;
+    while (was_made(MPI_Comm_dup(comm, &copies[count]))) {
+        require(++count < 100, "no communicator was refused");
+    }
+    while (count != 0) {
+        MPI_Comm_free(&copies[--count]);
+    }
+    require(MPI_Comm_dup(comm, copies) == MPI_SUCCESS, "a communicator after the refusal");
+    MPI_Comm_free(copies);
+}
+
+static void forget_request(void)
+{
+    static MPI_Request request;
+    if (world_rank == 0) {
+        MPI_Recv_init(memory, 1, MPI_LONG, 0, 0, comm, &request);
+    }
+}
+
 static MPI_Win small_window(void)
 {
     MPI_Win window = MPI_WIN_NULL;
@@ -229,6 +267,9 @@ static const struct {
     {"huge", huge},
     {"many", many},
     {"abandon", abandon},
+    {"ring", ring},
+    {"hoard", hoard},
+    {"forget-request", forget_request},
     {"alone", alone},
     {"return-errors", return_errors},
     {"seal", seal},

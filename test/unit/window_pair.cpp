@@ -1,26 +1,16 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "test/unit/window_pair.hpp"
 
+#include "test/unit/process.hpp"
+
 namespace nbx::osc::test {
 namespace {
 
 struct Process {
-    std::shared_ptr<Runtime> runtime = started();
+    std::shared_ptr<Runtime> runtime = nbx::test::started_runtime();
     Engine engine{*runtime->workers().front(), {}};
-
-    static std::shared_ptr<Runtime> started()
-    {
-        RuntimeSettings settings;
-        settings.helper = false;
-        auto runtime = Runtime::acquire(settings);
-        if (!runtime) {
-            throw std::runtime_error{runtime.reason().words};
-        }
-        return *runtime;
-    }
 };
 
-// UCX starts once, and stays until the process ends.
 Process &process()
 {
     static auto *const the_process = new Process;

@@ -131,6 +131,15 @@ void nbx_pml_remove_communicator(nbx_communicator_t *communicator)
     }
 }
 
+void nbx_pml_tell_of_last_communicator(uint32_t limit)
+{
+    guarded([&] {
+        tell_of_notice({nbx::Cause::communicator_limit, "making a communicator",
+                        "this is the last, so making another will fail",
+                        "pml_nbx_max_communicators=" + std::to_string(limit)});
+    });
+}
+
 nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send, bool blocks)
 {
     const nbx_start_t start = send_if_linked(from(communicator), *send, blocks);

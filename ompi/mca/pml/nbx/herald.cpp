@@ -20,7 +20,9 @@ using Format = std::string (*)(std::string_view subject, const Complaint &compla
 void tell_once(Format format, std::string_view subject, const Complaint &complaint)
 {
     static Teller teller;
-    if (teller.claim(subject, complaint.reason)) {
+    // Two ranks that cannot reach each other each blame their own settings.
+    const Reason &reason = complaint.reason;
+    if (teller.claim(subject, reason.cause == Cause::unreachable ? Reason{reason.cause, {}, {}} : reason)) {
         nbx_print(format(subject, complaint).c_str());
     }
 }

@@ -70,6 +70,7 @@ private:
     };
 
     wire::Ticket ticket(std::uint64_t id) const noexcept { return {depot_.worker.id().process, id}; }
+    bool is_to_self() const noexcept { return channel_.peer().name == depot_.worker.id().process; }
     // Follows each put.
     void see_off(bool may_hold = false);
     void watch();
@@ -80,6 +81,7 @@ private:
     void settle(Offered &offered) noexcept;
     unsigned stream();
 
+    bool copy_from_self(const wire::Offer &offer, const Operation &receive) const noexcept;
     bool copy_from_sender(const wire::Offer &offer, const Operation &receive);
 
     Depot &depot_;

@@ -13,12 +13,12 @@ void Link::answer(wire::Kind kind, std::uint64_t id)
 
 void Link::accept(const wire::Offer &offer, Operation &receive)
 {
-    const bool is_direct = is_one_block(receive.buffer);
-    if (offer.route == wire::Route::cross_memory && is_direct && copy_from_sender(offer, receive)) {
+    if (offer.route == wire::Route::cross_memory && copy_from_sender(offer, receive)) {
         count(NBX_COPIED_RECEIVES);
         answer(wire::Kind::done, offer.ticket.id);
         depot_.finished.add(receive);
-    } else if (offer.route == wire::Route::ucx && is_direct && !receive.outcome.is_truncated) {
+    } else if (offer.route == wire::Route::ucx && is_one_block(receive.buffer) &&
+               !receive.outcome.is_truncated) {
         count(NBX_UCX_RECEIVES);
         depot_.rendezvous.receive(offer.ticket, receive);
     } else {
@@ -28,20 +28,33 @@ void Link::accept(const wire::Offer &offer, Operation &receive)
     }
 }
 
+// The data is taken from our own record of the send, so no address from a message is ever followed here.
+bool Link::copy_from_self(const wire::Offer &offer, const Operation &receive) const noexcept
+{
+    const auto found = offered_.find(offer.ticket.id);
+    if (found == offered_.end() || found->second.route != offer.route) {
+        return false;
+    }
+    const Buffer &sent = found->second.send->buffer;
+    unpack(receive.buffer, 0, std::as_bytes(std::span{sent.base, sent.size}));
+    return true;
+}
+
 // One core cannot copy as fast as the memory allows, and a sender that waits has a core to spare.
 bool Link::copy_from_sender(const wire::Offer &offer, const Operation &receive)
 {
-    if (refuses_cross_memory_ || !channel_.peer().is_neighbour()) {
+    if (is_to_self()) {
+        return copy_from_self(offer, receive);
+    }
+    if (!is_one_block(receive.buffer) || refuses_cross_memory_ || !channel_.peer().is_neighbour()) {
         return false;
     }
-    const bool is_self = offer.ticket.writer == depot_.worker.id().process;
     const std::uint64_t bytes = receive.outcome.bytes;
     const CopySides sides{reinterpret_cast<std::uintptr_t>(receive.buffer.base), offer.address, false,
-                          is_self ? 0 : channel_.peer().arena.pid};
+                          channel_.peer().arena.pid};
     auto &split = *reinterpret_cast<SplitCopy *>(depot_.split_copy.data());
     const std::uint32_t job = split.begin(bytes);
-    if (bytes >= SplitCopy::shortest && !is_self && channel_.is_keeping_up() &&
-        !nbx_ranks_outnumber_cores()) {
+    if (bytes >= SplitCopy::shortest && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {
         outbox_.put(wire::Kind::help, wire::CopyOrder{ticket(offer.ticket.id), depot_.split_copy.address(),
                                                       sides.ours, bytes, job});
         see_off();

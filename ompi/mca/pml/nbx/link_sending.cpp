@@ -118,8 +118,8 @@ void Link::settle(Offered &offered) noexcept
     if (offered.is_with_ucx || offered.awaits_answer || offered.is_streaming || offered.is_withdrawing) {
         return;
     }
-    // The last fragments may still be here, and then the link is being watched.
-    if (offered.streamed != 0 && has_unsent()) {
+    // The last fragments may still be here.
+    if (offered.streamed != 0 && is_busy_ && has_unsent()) {
         leaving_.push(*offered.send);
     } else {
         depot_.finished.add(*offered.send);
@@ -154,7 +154,7 @@ void Link::help_with_copy(const wire::CopyOrder &order)
 {
     const auto found = offered_.find(order.ticket.id);
     if (found == offered_.end() || found->second.route != wire::Route::cross_memory ||
-        order.bytes > found->second.send->buffer.size || !channel_.peer().is_neighbour()) {
+        order.bytes > found->second.send->buffer.size || !channel_.peer().is_neighbour() || is_to_self()) {
         return;
     }
     if (const auto split = channel_.peer().memory->map(order.split_copy)) {

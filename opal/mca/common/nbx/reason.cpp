@@ -75,6 +75,9 @@ Entry entry_of(Cause cause) noexcept
     case Cause::pml_mismatch:
         return {"pml-mismatch", "the ranks chose different pmls",
                 "Give all ranks the same --mca pml, and install nbx on every host."};
+    case Cause::communicator_limit:
+        return {"communicator-limit", "all communicators are in use",
+                "Free those that the program no longer needs, or raise the parameter on all ranks."};
     }
     return {"unknown", "the cause is unknown", "Run nbx-doctor."};
 }

@@ -31,6 +31,7 @@ enum class Cause : std::uint8_t {
     abi_mismatch,
     not_one_host,
     pml_mismatch,
+    communicator_limit,
 };
 
 // The stable name of a cause, under which the manual explains it.

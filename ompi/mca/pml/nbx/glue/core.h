@@ -27,6 +27,7 @@ void nbx_pml_stop(void);
 nbx_communicator_t *nbx_pml_add_communicator(struct ompi_communicator_t *comm, nbx_context_id_t context,
                                              int rank, int remote_size);
 void nbx_pml_remove_communicator(nbx_communicator_t *communicator);
+void nbx_pml_tell_of_last_communicator(uint32_t limit);
 
 /* Communication */
 

@@ -56,9 +56,15 @@ static int add_communicator(ompi_communicator_t *comm)
 {
 #if OMPI_MAJOR_VERSION >= 5
     const nbx_context_id_t context = {comm->c_contextid.cid_base, comm->c_contextid.cid_sub.u64};
+    const uint32_t index = comm->c_index;
 #else
     const nbx_context_id_t context = {0, comm->c_contextid};
+    const uint32_t index = comm->c_contextid;
 #endif
+    /* Open MPI refuses the next one on all ranks together, but does not say why. */
+    if (index + 1 == mca_pml.pml_max_contextid) {
+        nbx_pml_tell_of_last_communicator(mca_pml.pml_max_contextid);
+    }
     comm->c_pml_comm = (void *)nbx_pml_add_communicator(comm, context, ompi_comm_rank(comm),
                                                         ompi_group_size(comm->c_remote_group));
     return OMPI_SUCCESS;
@@ -90,9 +96,11 @@ void nbx_add_membership(mca_pml_base_module_t *module)
     module->pml_add_comm = add_communicator;
     module->pml_del_comm = remove_communicator;
     module->pml_dump = dump;
-    /* An envelope has room for any tag, rank and context. Open MPI numbers communicators with an int. */
     module->pml_max_tag = INT_MAX;
-    module->pml_max_contextid = INT_MAX;
+    /* An envelope has room for any context. The limit turns a leak into an error before memory runs out. */
+    enum { FEWEST_COMMUNICATORS = 16 };
+    const int wanted = nbx_pml_parameters.max_communicators;
+    module->pml_max_contextid = wanted > FEWEST_COMMUNICATORS ? wanted : FEWEST_COMMUNICATORS;
 #if OMPI_MAJOR_VERSION >= 5
     module->pml_flags = MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
 #endif

@@ -26,6 +26,9 @@ static const nbx_parameter_t table[] = {
     {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.helper,
      "Run a sleeping thread that sends what is still queued while this process computes outside MPI; if "
      "false, here or for osc/nbx, neither has it"},
+    {"max_communicators", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_pml_parameters.max_communicators,
+     "How many communicators may exist at once, with Open MPI's three; at least 16, and the same on all "
+     "ranks"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_pml_parameters.progress_iterations,
      "How often a blocking call polls nbx's own worker for each time that it runs Open MPI's other "
      "components"},
@@ -39,6 +42,7 @@ void nbx_pml_parameters_register(const mca_base_component_t *component)
     nbx_pml_parameters = (nbx_pml_parameters_t){
         .priority = -1,
         .progress_iterations = 128,
+        .max_communicators = 1 << 20,
         .tls = "any",
         .shared = {.shortcuts = true, .helper = true, .opal_mem_hooks = true},
     };

@@ -62,6 +62,7 @@ typedef struct {
     int priority; /* negative: serve only when named */
     int verbose;
     int progress_iterations;
+    int max_communicators;
     char *tls;
     bool report;
     bool request_leak_check;

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "test/unit/loopback.hpp"
+
+#include "test/unit/process.hpp"
+
+#include <cstdlib>
+
+// What pml/nbx's engine asks of its glue. No buffer here has a convertor.
+unsigned long long
+    nbx_pml_counters[NBX_PML_COUNTER_COUNT]; // NOLINT(*-avoid-c-arrays): the glue's declaration
+
+size_t nbx_convertor_pack(opal_convertor_t * /*convertor*/, void * /*to*/, size_t /*most*/)
+{
+    std::abort();
+}
+
+void nbx_convertor_unpack(opal_convertor_t * /*convertor*/, const void * /*from*/, size_t /*bytes*/)
+{
+    std::abort();
+}
+
+namespace nbx::pml::test {
+namespace {
+
+Runtime &runtime()
+{
+    return *nbx::test::started_runtime();
+}
+
+Result<const Peer *> self(nbx_process_name_t /*any*/)
+{
+    return runtime().find_peer(runtime().self().name);
+}
+
+} // namespace
+
+Loopback::Loopback()
+    : engine_{*runtime().workers().front(), self}, communicator_{&engine_.add(std::make_unique<Communicator>(
+                                                       nullptr, nbx_context_id_t{}, 0, ranks))}
+{
+    if (const auto failure = engine_.start(runtime().arena())) {
+        throw std::runtime_error{failure->words};
+    }
+    communicator_->link(0) = &engine_.link_to(**self(0));
+}
+
+Loopback::~Loopback()
+{
+    settle();
+    engine_.stop();
+}
+
+void Loopback::send(int source, Operation &send)
+{
+    send.is_send = true;
+    communicator_->link(0)->send({communicator_->context(), source, send.tag}, send, false);
+}
+
+void Loopback::settle() noexcept
+{
+    while (engine_.worker().poll() != 0) {
+    }
+}
+
+} // namespace nbx::pml::test

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// pml/nbx's core: strided buffers, matching, and records that are not what they should be.
+#include "test/unit/loopback.hpp"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <random>
+
+namespace nbx::pml::test {
+namespace {
+
+Blob noise(std::mt19937 &random, std::size_t size)
+{
+    Blob bytes(size);
+    std::generate(bytes.begin(), bytes.end(), [&] { return static_cast<std::byte>(random()); });
+    return bytes;
+}
+
+TEST(StridedBuffer, PacksAndUnpacksInPiecesOfAnySize)
+{
+    for (unsigned seed = 0; seed < 300; ++seed) {
+        std::mt19937 random{seed};
+        const std::size_t block = 1 + random() % 80;
+        const std::size_t blocks = 1 + random() % 40;
+        const auto stride = static_cast<std::ptrdiff_t>(block + random() % 9) * (seed % 2 == 0 ? 1 : -1);
+        Blob from = noise(random, 8000);
+        Blob to(from.size());
+        Blob expected(from.size());
+        for (std::size_t byte = 0; byte < block * blocks; ++byte) {
+            const auto at = 4000 + static_cast<std::ptrdiff_t>(byte / block) * stride + byte % block;
+            expected[at] = from[at];
+        }
+        const auto buffer_in = [&](Blob &memory) {
+            return Buffer{reinterpret_cast<char *>(&memory[4000]), block * blocks, block, stride, nullptr};
+        };
+        for (std::size_t done = 0; done < block * blocks;) {
+            Blob piece(std::min<std::size_t>(1 + random() % 200, block * blocks - done));
+            ASSERT_EQ(pack(buffer_in(from), done, piece.data(), piece.size()), piece.size());
+            unpack(buffer_in(to), done, piece);
+            done += piece.size();
+        }
+        ASSERT_EQ(to, expected) << "seed " << seed;
+    }
+}
+
+// MPI's rule, the slow way: one list of each, searched from the front.
+struct MatchingModel {
+    struct Entry {
+        int source;
+        int tag;
+        std::size_t number;
+    };
+
+    static bool suits(const Entry &receive, const Entry &message)
+    {
+        return (receive.source == NBX_ANY || receive.source == message.source) &&
+               (receive.tag == NBX_ANY ? message.tag >= 0 : receive.tag == message.tag);
+    }
+
+    void add(const Entry &entry, bool is_receive)
+    {
+        auto &others = is_receive ? messages : receives;
+        const auto other = std::find_if(others.begin(), others.end(), [&](const Entry &one) {
+            return is_receive ? suits(entry, one) : suits(one, entry);
+        });
+        if (other == others.end()) {
+            (is_receive ? receives : messages).push_back(entry);
+            return;
+        }
+        message_of[is_receive ? entry.number : other->number] = is_receive ? other->number : entry.number;
+        others.erase(other);
+    }
+
+    std::vector<Entry> receives;
+    std::vector<Entry> messages;
+    std::map<std::size_t, std::size_t> message_of;
+};
+
+TEST(Matching, PairsAsOneListWould)
+{
+    constexpr std::array tags{0, 1, 2, -7};
+    for (unsigned seed = 0; seed < 100; ++seed) {
+        std::mt19937 random{seed};
+        std::vector<Blob> memory(200);
+        std::deque<Operation> operations;
+        Loopback loopback;
+        MatchingModel model;
+        for (std::size_t number = 0; number < memory.size(); ++number) {
+            const bool is_receive = random() % 2 == 0;
+            const int source =
+                is_receive && random() % 3 == 0 ? NBX_ANY : static_cast<int>(random() % Loopback::ranks);
+            const int tag = is_receive && random() % 3 == 0 ? NBX_ANY : tags[random() % tags.size()];
+            memory[number] = {static_cast<std::byte>(number)};
+            Operation &operation =
+                operations.emplace_back(operation_on(memory[number], is_receive ? source : 0, tag));
+            operation.is_synchronous = random() % 2 == 0;
+            is_receive ? loopback.engine().post(loopback.communicator(), operation)
+                       : loopback.send(source, operation);
+            loopback.settle();
+            model.add({source, tag, number}, is_receive);
+        }
+        ASSERT_GT(model.message_of.size(), 50U);
+        for (const auto &[receive, message] : model.message_of) {
+            ASSERT_EQ(memory[receive].front(), static_cast<std::byte>(message)) << "seed " << seed;
+            ASSERT_TRUE(operations[receive].is_finished && operations[message].is_finished)
+                << "seed " << seed;
+        }
+        for (const auto &unmatched : model.messages) {
+            const Operation &send = operations[unmatched.number];
+            ASSERT_EQ(send.is_finished, !send.is_synchronous) << "seed " << seed;
+        }
+    }
+}
+
+template <typename Body>
+Blob record(wire::Kind kind, const Body &body, std::size_t data_size)
+{
+    Blob bytes(wire::record_size(sizeof body + data_size), std::byte{0xff});
+    store(bytes.data(), wire::Head{kind, static_cast<std::uint32_t>(sizeof body + data_size)});
+    store(bytes.data() + sizeof(wire::Head), body);
+    return bytes;
+}
+
+TEST(Records, ThatAreMalformedOrStaleMatchNothing)
+{
+    Blob memory(8);
+    Operation receive = operation_on(memory, NBX_ANY, NBX_ANY);
+    Loopback loopback;
+    loopback.engine().post(loopback.communicator(), receive);
+
+    const Blob good = record(wire::Kind::whole, wire::Envelope{{}, 1, 5}, 8);
+    for (std::size_t size = 0; size < good.size(); ++size) {
+        loopback.engine().receive(Bytes{good}.first(size));
+    }
+    for (const Blob &bad :
+         {record(wire::Kind::whole, wire::Envelope{{}, Loopback::ranks, 5}, 8),
+          record(wire::Kind::whole, wire::Envelope{{}, -1, 5}, 8),
+          record(wire::Kind::whole, wire::Envelope{{0, 9}, 1, 5}, 8),
+          record(wire::Kind::whole, std::uint64_t{}, 0),
+          record(wire::Kind::offer, wire::Offer{{{}, 1, 5}, {0, 1}, 9, wire::Route::enclosed, 0}, 8),
+          record(wire::Kind::fragment, wire::Ticket{0, 1}, 8),
+          record(wire::Kind::done, wire::Ticket{0, 1}, 0), record(wire::Kind{99}, wire::Ticket{0, 1}, 8)}) {
+        loopback.engine().receive(bad);
+    }
+    EXPECT_FALSE(receive.is_finished);
+    EXPECT_EQ(memory, Blob(8));
+
+    loopback.engine().receive(good);
+    EXPECT_TRUE(receive.is_finished);
+    EXPECT_EQ(memory, Blob(8, std::byte{0xff}));
+}
+
+} // namespace
+} // namespace nbx::pml::test
