@@ -10,7 +10,8 @@ CXXFLAGS = @CXXFLAGS@ -Og -g1
 LDADD = libharness.a @GTEST_LIBS@ @MPI_LIBS@
 
 check_LIBRARIES = libharness.a
-check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test device_test deadlocks_test
+check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test device_test deadlocks_test \
+    p2p_test
 EXTRA_PROGRAMS = load_test
 
 libharness_a_SOURCES = \
@@ -50,7 +51,36 @@ suite_test_SOURCES = \
 
 threads_test_SOURCES = threads/helper.cpp threads/threads.cpp
 
-lifecycle_test_SOURCES = lifecycle/lifecycle.cpp
+p2p_support = \
+    p2p/buffer.cpp p2p/buffer.hpp \
+    p2p/calls.cpp p2p/calls.hpp \
+    p2p/fixture.cpp p2p/fixture.hpp
+
+p2p_test_SOURCES = $(p2p_support) \
+    p2p/cancel.cpp \
+    p2p/collectives.cpp \
+    p2p/communicators.cpp \
+    p2p/derived_types.cpp \
+    p2p/floods.cpp \
+    p2p/matching.cpp \
+    p2p/modes.cpp \
+    p2p/one_sided.cpp \
+    p2p/probes.cpp \
+    p2p/random_plan.cpp p2p/random_plan.hpp \
+    p2p/random_program.cpp \
+    p2p/requests.cpp \
+    p2p/self.cpp \
+    p2p/threads.cpp \
+    p2p/truncation.cpp \
+    random/layouts.cpp
+
+lifecycle_test_SOURCES = $(p2p_support) \
+    lifecycle/jobs.cpp lifecycle/jobs.hpp \
+    lifecycle/lifecycle.cpp \
+    lifecycle/messages.cpp \
+    lifecycle/sharing.cpp
+lifecycle_test_LDFLAGS = -export-dynamic
+lifecycle_test_LDADD = $(LDADD) -ldl
 
 fast_path_test_SOURCES = \
     fast_path/calls.cpp \
@@ -80,6 +110,7 @@ random_test_SOURCES = \
 
 load_test_SOURCES = \
     load/contention.cpp \
+    load/huge_messages.cpp \
     load/process_memory.cpp load/process_memory.hpp \
     load/segments.cpp \
     load/volume.cpp

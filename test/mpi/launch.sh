@@ -10,7 +10,7 @@ export OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
 
 # launch ROUTE RANKS PROGRAM [ARGUMENT...]
 launch() {
-    local route=$1 ranks=$2 rig=() settings=() placement=() wrapper
+    local route=$1 ranks=$2 rig=() settings=() placement=() pml=() wrapper
     shift 2
     read -ra wrapper <<<"${NBX_TEST_WRAPPER-}"
     case $route in
@@ -26,9 +26,10 @@ launch() {
         rig=("$hosts_rig" 2)
         placement=(--host "h1:$((ranks / 2)),h2:$((ranks - ranks / 2))")
     fi
+    [[ -z ${NBX_TEST_PML-} ]] || pml=(--mca pml "$NBX_TEST_PML")
     env "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" -n "$ranks" \
         "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc nbx \
-        "${wrapper[@]}" "$@" </dev/null
+        "${pml[@]}" "${wrapper[@]}" "$@" </dev/null
 }
 
 can_make_hosts() {
@@ -62,7 +63,7 @@ judge() {
 
 # check ROUTE RANKS PROGRAM [ARGUMENT...]
 check() {
-    judge "$1, $2 ranks: ${*:3}" launch "$@"
+    judge "$1, $2 ranks${NBX_TEST_PML:+, pml $NBX_TEST_PML}: ${*:3}" launch "$@"
 }
 
 report_score() {

@@ -2,16 +2,14 @@
 #include "harness/epoch.hpp"
 #include "harness/helper_thread.hpp"
 #include "harness/report.hpp"
+#include "lifecycle/jobs.hpp"
 
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <string>
 
 namespace nbx::test {
 namespace {
-
-constexpr const char *spawned_flag = "--spawned";
 
 // Puts 8 + rank into the right neighbour, then adds 3.
 void expect_ring_works(const Window &window)
@@ -74,17 +72,6 @@ TEST(Lifecycle, WindowsOnSomeRanksOnly)
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }
 
-MPI_Comm spawn_two_children()
-{
-    std::string filter = "--gtest_filter=Lifecycle.Spawn";
-    std::string flag = spawned_flag;
-    std::array<char *, 3> arguments{filter.data(), flag.data(), nullptr};
-    MPI_Comm children = MPI_COMM_NULL;
-    MPI_Comm_spawn(std::filesystem::read_symlink("/proc/self/exe").c_str(), arguments.data(), 2,
-                   MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
-    return children;
-}
-
 // Parents and children have the same ranks in their own worlds, and each side already has a window there.
 TEST(Lifecycle, Spawn)
 {
@@ -112,17 +99,10 @@ void expect_windows_work_in_sessions([[maybe_unused]] int sessions)
 {
 #ifdef MPI_SESSION_NULL
     for (int i = 0; i < sessions; ++i) {
-        MPI_Session session = MPI_SESSION_NULL;
-        MPI_Group everyone = MPI_GROUP_NULL;
-        MPI_Comm comm = MPI_COMM_NULL;
-        const std::string tag = "nbx.test." + std::to_string(i);
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-        MPI_Group_from_session_pset(session, "mpi://WORLD", &everyone);
-        MPI_Comm_create_from_group(everyone, tag.c_str(), MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        const Session session;
+        MPI_Comm comm = session.communicator("nbx.test." + std::to_string(i));
         expect_windows_work(comm);
         MPI_Comm_free(&comm);
-        MPI_Group_free(&everyone);
-        EXPECT_EQ(MPI_Session_finalize(&session), MPI_SUCCESS);
     }
 #else
     GTEST_SKIP() << "this Open MPI has no Sessions";

@@ -1,0 +1,161 @@
+// Point-to-point tests that start and end MPI themselves. Each needs a job of its own.
+#include "p2p/fixture.hpp"
+
+#include "lifecycle/jobs.hpp"
+
+namespace nbx::test {
+namespace {
+
+TEST(MessageLifecycle, OneProcess)
+{
+    MPI_Init(nullptr, nullptr);
+    expect_messages_flow(MPI_COMM_WORLD);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// With async_mpi_init, no fence holds a quick rank back until a slow one has made MPI_COMM_WORLD.
+TEST(MessageLifecycle, RightAfterInitAndRightBeforeFinalize)
+{
+    MPI_Init(nullptr, nullptr);
+    expect_messages_flow(MPI_COMM_WORLD);
+    static const Ints numbers = counting_from(0, 200);
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+        std::vector<MPI_Request> sends(numbers.size());
+        for (const int &number : numbers) {
+            MPI_Isend(&number, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &sends[number]);
+        }
+        finish_all(sends);
+    } else if (rank_in(MPI_COMM_WORLD) == 1) {
+        Ints got(numbers.size(), -1);
+        for (int &number : got) {
+            MPI_Recv(&number, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+        EXPECT_EQ(difference(got, numbers), "");
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// MPI_Finalize has to detach the buffer, and so to deliver what is in it.
+TEST(MessageLifecycle, FinalizeDeliversBufferedSends)
+{
+    MPI_Init(nullptr, nullptr);
+    static Bytes room(2 * mib);
+    MPI_Buffer_attach(room.data(), static_cast<int>(room.size()));
+    for (const int size : size_classes) {
+        if (rank_in(MPI_COMM_WORLD) == 0) {
+            send(bytes(size), size, {1, 0, MPI_COMM_WORLD}, Mode::buffered);
+        } else if (rank_in(MPI_COMM_WORLD) == 1) {
+            expect_message({0, 0, MPI_COMM_WORLD}, size, size);
+        }
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// Parents and children have the same ranks in their own worlds.
+TEST(MessageLifecycle, Spawn)
+{
+    MPI_Init(nullptr, nullptr);
+    MPI_Comm other_job = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other_job);
+    const bool is_child = other_job != MPI_COMM_NULL;
+    for (int generation = 0; generation < (is_child ? 1 : 2); ++generation) {
+        expect_messages_flow(MPI_COMM_WORLD);
+        if (!is_child) {
+            other_job = spawn_two_children();
+        }
+        expect_messages_flow(other_job);
+        MPI_Comm both = MPI_COMM_NULL;
+        MPI_Intercomm_merge(other_job, is_child ? 1 : 0, &both);
+        expect_messages_flow(both);
+        MPI_Comm_free(&both);
+        MPI_Comm_disconnect(&other_job);
+    }
+    expect_messages_flow(MPI_COMM_WORLD);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+#ifdef MPI_SESSION_NULL
+void use_and_free(MPI_Comm comm)
+{
+    expect_messages_flow(comm);
+    MPI_Barrier(comm);
+    MPI_Comm_free(&comm);
+}
+
+// Rank 0 holds more communicators than the others, so that the ranks number the next one differently.
+void use_derived_communicators(const Session &session, MPI_Comm parent)
+{
+    MPI_Comm extra = rank_in(parent) == 0 ? session.communicator("nbx.extra", "mpi://SELF") : MPI_COMM_NULL;
+    use_and_free(session.communicator("nbx.uneven"));
+    for (int round = 0; round < 3; ++round) {
+        std::array<MPI_Comm, 2> derived{};
+        MPI_Comm_dup(parent, &derived.front());
+        MPI_Comm_split(parent, rank_in(parent) % 2, -rank_in(parent), &derived.back());
+        use_and_free(derived.back());
+        use_and_free(derived.front());
+    }
+    if (extra != MPI_COMM_NULL) {
+        use_and_free(extra);
+    }
+}
+
+MPI_Comm between_even_and_odd(const Session &session, int rank, int ranks)
+{
+    MPI_Group everyone = session.group();
+    std::array<MPI_Group, 2> sides{};
+    for (const int parity : {0, 1}) {
+        int range[1][3] = {{parity, ranks - 1, 2}};
+        MPI_Group_range_incl(everyone, 1, range, &sides.at(parity));
+    }
+    MPI_Comm inter = MPI_COMM_NULL;
+    MPI_Intercomm_create_from_groups(sides.at(rank % 2), 0, sides.at(1 - rank % 2), 0, "nbx.inter",
+                                     MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &inter);
+    for (MPI_Group group : {everyone, sides[0], sides[1]}) {
+        MPI_Group_free(&group);
+    }
+    return inter;
+}
+
+TEST(MessageSessions, WithNoWorld)
+{
+    const Session session;
+    MPI_Comm comm = session.communicator("nbx.all");
+    expect_messages_flow(comm);
+    use_derived_communicators(session, comm);
+    use_and_free(between_even_and_odd(session, rank_in(comm), size_of(comm)));
+    use_and_free(comm);
+}
+
+TEST(MessageSessions, OneAfterAnother)
+{
+    for (const char *tag : {"nbx.first", "nbx.second", "nbx.third"}) {
+        const Session session;
+        use_and_free(session.communicator(tag));
+    }
+}
+
+TEST(MessageSessions, BesideEachOtherAndTheWorld)
+{
+    MPI_Init(nullptr, nullptr);
+    {
+        const Session outer;
+        MPI_Comm comm = outer.communicator("nbx.outer");
+        {
+            const Session inner;
+            use_and_free(inner.communicator("nbx.inner"));
+        }
+        expect_messages_flow(MPI_COMM_WORLD);
+        use_and_free(comm);
+    }
+    expect_messages_flow(MPI_COMM_WORLD);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+#else
+TEST(MessageSessions, AreMissing)
+{
+    GTEST_SKIP() << "this Open MPI has no Sessions";
+}
+#endif
+
+} // namespace
+} // namespace nbx::test
