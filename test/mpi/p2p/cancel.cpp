@@ -19,6 +19,7 @@ TEST_F(Cancel, AReceiveGivesWayToTheNext)
     for (const int source : {left, MPI_ANY_SOURCE}) {
         std::array buffers{Buffer{8}, Buffer{8}, Buffer{8}};
         std::vector<MPI_Request> requests;
+        requests.reserve(buffers.size());
         for (Buffer &buffer : buffers) {
             requests.push_back(start_receive(buffer, {source, 0, comm}));
         }
@@ -93,6 +94,7 @@ TEST_F(NbxCancel, AnUnmatchedSendIsWithdrawn)
                                          {Mode::standard, 300'000}}) {
             std::array buffers{Buffer{size, 0}, Buffer{size, 1}, Buffer{size, 2}};
             std::vector<MPI_Request> sends;
+            sends.reserve(buffers.size());
             for (Buffer &buffer : buffers) {
                 sends.push_back(start_send(buffer, {target, 0, comm}, mode));
             }

@@ -16,6 +16,7 @@ TEST_F(Communicators, KeepTheirMessagesApart)
     }
     std::deque<Buffer> buffers;
     std::vector<MPI_Request> sends;
+    sends.reserve(comms.size());
     for (MPI_Comm each : comms) {
         sends.push_back(start_send(buffers.emplace_back(8, sends.size()), {right, 0, each}));
     }

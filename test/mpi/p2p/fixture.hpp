@@ -52,6 +52,8 @@ bool was_cancelled(const MPI_Status &status);
 } // namespace nbx::test
 
 // Declares a suite whose TEST_Ps run for each element of `values`.
+// NOLINTBEGIN(bugprone-macro-parentheses): Suite is a name
 #define P2P_SUITE(Suite, values)                                                                             \
     using Suite = P2pTestWith<std::decay_t<decltype((values)[0])>>;                                          \
     INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(values), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)

@@ -69,9 +69,9 @@ TEST_F(Floods, FromEveryRankToEveryRank)
 {
     constexpr int each = 100;
     Buffer out{5000, static_cast<std::uint64_t>(rank)};
-    std::vector<MPI_Request> sends;
+    std::vector<MPI_Request> sends(each * ranks);
     for (int i = 0; i < each * ranks; ++i) {
-        sends.push_back(start_send(out, {i % ranks, i / ranks, comm}));
+        sends[i] = start_send(out, {i % ranks, i / ranks, comm});
     }
     for (int i = 0; i < each * ranks; ++i) {
         expect_message({i % ranks, i / ranks, comm}, out.count(), i % ranks);

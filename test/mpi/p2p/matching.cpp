@@ -97,9 +97,9 @@ TEST_F(Matching, ABlockingSendDoesNotOvertakeABurst)
         on_each_link(
             [&](int peer) {
                 std::deque<Buffer> buffers;
-                std::vector<MPI_Request> sends;
+                std::vector<MPI_Request> sends(burst);
                 for (int i = 0; i < burst; ++i) {
-                    sends.push_back(start_send(buffers.emplace_back(8, i), {peer, 0, comm}));
+                    sends[i] = start_send(buffers.emplace_back(8, i), {peer, 0, comm});
                 }
                 send(bytes(8), burst, {peer, 0, comm});
                 finish_all(sends);
