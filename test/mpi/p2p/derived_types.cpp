@@ -157,6 +157,21 @@ TEST_F(DerivedTypes, PredefinedPairsKeepTheirPadding)
     }
 }
 
+TEST_F(DerivedTypes, FragmentsMayEndInsideAnElement)
+{
+    const Layout records{20'000,
+                         types.structure({{1, MPI_CHAR}, {1, MPI_DOUBLE}, {1, MPI_SHORT}}, {0, 8, 18})};
+    const Layout packed{11 * records.count, MPI_PACKED};
+    for (const auto &[sent, room] : {std::pair{packed, records}, {records, packed}}) {
+        Buffer out{sent, 1};
+        Buffer in{room};
+        MPI_Request sending = start_send(out, {right, 0, comm});
+        expect_status(receive(in, {left, 0, comm}), left, 0, out.size());
+        finish(sending);
+        EXPECT_EQ(in.difference_from(1), "");
+    }
+}
+
 TEST_F(DerivedTypes, OfNoSizeCarryNothing)
 {
     for (const Layout empty : {Layout{5, types.contiguous(0, MPI_INT)},

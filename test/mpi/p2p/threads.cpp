@@ -113,6 +113,29 @@ TEST_F(Threads, SendsFromSuccessiveThreadsKeepTheirOrder)
     finish_all(sends);
 }
 
+TEST_F(Threads, OneFreesTheDatatypeThatAnotherIsSending)
+{
+    constexpr int count = 20'000;
+    const auto uneven_blocks = [](Datatypes &owner) { return owner.indexed({1, 3, 2}, {0, 2, 9}, MPI_INT); };
+    on_each_link(
+        [&](int peer) {
+            Buffer buffer{{count, uneven_blocks(types)}, 1};
+            Datatypes doomed;
+            const std::jthread sender{
+                [&, type = uneven_blocks(doomed)] { MPI_Ssend(buffer.data(), count, type, peer, 0, comm); }};
+            hear(peer);
+            doomed.free_all();
+            doomed.indexed({1, 2, 3}, {0, 3, 8}, MPI_INT); // takes the freed type's memory
+            tell(peer);
+        },
+        [&](int peer) {
+            probe({peer, 0, comm});
+            tell(peer);
+            hear(peer);
+            expect_message({peer, 0, comm}, 6 * sizeof(int) * count, 1);
+        });
+}
+
 TEST_F(Threads, OneCancelsTheReceiveThatAnotherWaitsFor)
 {
     Buffer buffer{8};

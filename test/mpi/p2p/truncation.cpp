@@ -29,7 +29,7 @@ protected:
     // Returns the error code, and fills in the status.
     using Receive = std::function<int(Buffer &, int peer, MPI_Status &)>;
 
-    // The send succeeds, and the next message is unharmed.
+    // The status counts what fitted, the send succeeds, and the next message is unharmed.
     void expect_truncated(Layout sent, Layout room, Mode mode, const Receive &receive_call) const
     {
         on_each_link(
@@ -44,8 +44,7 @@ protected:
                 MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
                 EXPECT_EQ(error_class_of(receive_call(buffer, peer, status)), MPI_ERR_TRUNCATE);
                 MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
-                EXPECT_EQ(status.MPI_SOURCE, peer);
-                EXPECT_EQ(status.MPI_TAG, 6);
+                expect_status(status, peer, 6, buffer.size());
                 expect_message({peer, 6, comm}, GetParam().sent, 2);
                 EXPECT_EQ(buffer.difference_from(1), "");
             });
