@@ -41,19 +41,19 @@ void Communicator::unpost(Operation &receive) noexcept
 
 Operation *Communicator::match(const wire::Envelope &envelope)
 {
-    const auto wants = [&](const Operation &receive) { return suits(receive.tag, envelope.tag); };
-    Operation *named = member(envelope.source).posted.find(wants);
-    // The search among the wildcards ends at the first that is younger than the named one.
-    const auto is_younger = [&](const Operation &receive) {
-        return named != nullptr && receive.number > named->number;
-    };
-    Operation *wild = posted_for_anyone_.find(
-        [&](const Operation &receive) { return is_younger(receive) || wants(receive); });
-    Operation *oldest = wild != nullptr && !is_younger(*wild) ? wild : named;
-    if (oldest != nullptr) {
-        unpost(*oldest);
+    // Both queues are walked together, oldest first, so no receive younger than the match is visited.
+    Operation *named = member(envelope.source).posted.front();
+    Operation *wild = posted_for_anyone_.front();
+    while (named != nullptr || wild != nullptr) {
+        Operation *&older =
+            wild == nullptr || (named != nullptr && named->number < wild->number) ? named : wild;
+        if (suits(older->tag, envelope.tag)) {
+            unpost(*older);
+            return older;
+        }
+        older = older->next;
     }
-    return oldest;
+    return nullptr;
 }
 
 void Communicator::keep(ArrivalPtr arrival)
@@ -75,7 +75,7 @@ Arrival *Communicator::find(const wire::Ticket &ticket) const noexcept
 
 Arrival *Communicator::oldest() const noexcept
 {
-    return arrivals_.find([](const Arrival &) { return true; });
+    return arrivals_.front();
 }
 
 ArrivalPtr Communicator::take(Arrival &arrival) noexcept

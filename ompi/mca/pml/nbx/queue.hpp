@@ -8,6 +8,7 @@ template <typename T, T *T::*previous = &T::previous, T *T::*next = &T::next>
 class Queue {
 public:
     bool empty() const noexcept { return first_ == nullptr; }
+    T *front() const noexcept { return first_; }
 
     void push(T &item) noexcept
     {
