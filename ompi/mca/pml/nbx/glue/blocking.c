@@ -11,9 +11,9 @@ static int send_and_wait(const void *address, size_t count, ompi_datatype_t *typ
     }
     nbx_operation_t send;
     opal_convertor_t convertor;
-    nbx_describe(&call, &send, &convertor);
+    nbx_begin_blocking(&call, &send, &convertor);
     const nbx_start_t start = nbx_pml_send(nbx_communicator_of(comm), &send, true);
-    nbx_forget(&send);
+    nbx_end_blocking(&call, &send);
     return start == NBX_UNREACHABLE ? OMPI_ERR_UNREACH : OMPI_SUCCESS;
 }
 
@@ -23,9 +23,9 @@ static int receive_and_wait(void *address, size_t count, ompi_datatype_t *type, 
     const nbx_call_t call = {address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD};
     nbx_operation_t receive;
     opal_convertor_t convertor;
-    nbx_describe(&call, &receive, &convertor);
+    nbx_begin_blocking(&call, &receive, &convertor);
     nbx_pml_receive(nbx_communicator_of(comm), &receive, true);
-    nbx_forget(&receive);
+    nbx_end_blocking(&call, &receive);
     return nbx_fill_status(status, &receive.outcome);
 }
 

@@ -50,6 +50,25 @@ typedef struct {
     mca_pml_base_send_mode_t mode; /* standard for a receive */
 } nbx_call_t;
 
+/* The program may free a communicator or a datatype that an operation still uses. */
+static inline void nbx_hold_handles(const nbx_call_t *call)
+{
+    OBJ_RETAIN(call->comm);
+    if (!ompi_datatype_is_predefined(call->type)) {
+        OBJ_RETAIN(call->type);
+    }
+}
+
+static inline void nbx_release_handles(const nbx_call_t *call)
+{
+    ompi_datatype_t *type = call->type;
+    ompi_communicator_t *comm = call->comm;
+    if (!ompi_datatype_is_predefined(type)) {
+        OBJ_RELEASE(type);
+    }
+    OBJ_RELEASE(comm);
+}
+
 /* Buffers */
 
 extern bool nbx_may_see_devices;
@@ -81,6 +100,24 @@ static inline void nbx_forget(nbx_operation_t *operation)
     if (OPAL_UNLIKELY(operation->buffer.convertor != NULL)) {
         OBJ_DESTRUCT(operation->buffer.convertor);
         operation->buffer.convertor = NULL;
+    }
+}
+
+/* The same pair for a call that waits, whose handles only another thread can free. */
+static inline void nbx_begin_blocking(const nbx_call_t *call, nbx_operation_t *operation,
+                                      opal_convertor_t *convertor)
+{
+    if (opal_using_threads()) {
+        nbx_hold_handles(call);
+    }
+    nbx_describe(call, operation, convertor);
+}
+
+static inline void nbx_end_blocking(const nbx_call_t *call, nbx_operation_t *operation)
+{
+    nbx_forget(operation);
+    if (opal_using_threads()) {
+        nbx_release_handles(call);
     }
 }
 

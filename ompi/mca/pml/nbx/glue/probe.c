@@ -92,9 +92,9 @@ static int receive_matched(void *address, size_t count, ompi_datatype_t *type, o
     const nbx_call_t call = call_for(address, count, type, *message);
     nbx_operation_t receive;
     opal_convertor_t convertor;
-    nbx_describe(&call, &receive, &convertor);
+    nbx_begin_blocking(&call, &receive, &convertor);
     nbx_pml_receive_taken((*message)->req_ptr, &receive, true);
-    nbx_forget(&receive);
+    nbx_end_blocking(&call, &receive);
     release(message);
     return nbx_fill_status(status, &receive.outcome);
 }

@@ -41,10 +41,7 @@ static void let_go(nbx_request_t *request)
         return;
     }
     OMPI_REQUEST_FINI(&request->super)
-    if (!ompi_datatype_is_predefined(request->call.type)) {
-        OBJ_RELEASE(request->call.type);
-    }
-    OBJ_RELEASE(request->call.comm);
+    nbx_release_handles(&request->call);
     OPAL_THREAD_LOCK(&spare_requests_lock);
     opal_list_prepend(&spare_requests, &request->super.super.super);
     OPAL_THREAD_UNLOCK(&spare_requests_lock);
@@ -116,10 +113,7 @@ static nbx_request_t *take_request(const nbx_call_t *call, bool is_persistent)
     request->call = *call;
     request->attached = NULL;
     atomic_store_explicit(&request->holders, 1, memory_order_relaxed);
-    OBJ_RETAIN(call->comm);
-    if (!ompi_datatype_is_predefined(call->type)) {
-        OBJ_RETAIN(call->type);
-    }
+    nbx_hold_handles(call);
     return request;
 }
 
