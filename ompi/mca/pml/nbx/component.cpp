@@ -41,6 +41,20 @@ Result<const Peer *> meet(Runtime &runtime, nbx_process_name_t process)
                      : Reason{Cause::wire_mismatch, "meeting another process", "its card is malformed"};
 }
 
+// Does not return if that rank of our job has none.
+Introduction introduction_of(std::uint32_t rank)
+{
+    auto card = read_card(process_in_own_job(rank));
+    if (!card) {
+        end_job_at_start(complaint_about(process_in_own_job(rank), card.reason()));
+    }
+    auto &introduction = card->introduction;
+    if (!introduction) {
+        end_job_with_grievances();
+    }
+    return std::move(*introduction);
+}
+
 Engine &add_engine(Runtime &runtime)
 {
     auto engine =
@@ -101,32 +115,24 @@ void Component::finish_sending() noexcept
     });
 }
 
-// Rank 0 tells at once of another pml. Beyond that, each rank looks only to its right, which covers all.
+// In a small job all ranks read all cards, so that none starts the program if one cannot. In a large one rank
+// 0 tells at once of another pml, and beyond that each rank looks only to its right, which covers all.
 void Component::verify_job()
 {
-    const std::uint32_t right = (rank_in_job(nbx_own_name()) + 1) % nbx_job_size();
-    if (nbx_job_size() > 1) {
-        greet(0);
-        greet(right);
-        const Peer &peer = *runtime_->find_peer(process_in_own_job(right));
+    constexpr std::uint32_t largest_small_job = 128;
+    const std::uint32_t size = nbx_job_size();
+    const std::uint32_t first_ranks = size <= largest_small_job && nbx_job_has_exchanged_cards() ? size : 1;
+    const std::uint32_t right = (rank_in_job(nbx_own_name()) + 1) % size;
+    if (size > 1) {
+        for (std::uint32_t rank = 0; rank < first_ranks; ++rank) {
+            introduction_of(rank);
+        }
+        const Peer &peer = runtime_->add_peer(introduction_of(right));
         if (auto unreachable = runtime_->probe(peer, static_cast<int>(right))) {
             end_job_at_start(complaint_about(nbx_own_name(), std::move(*unreachable)));
         }
     }
     remark(text("priority ", priority().value, ": ", priority().basis));
-}
-
-void Component::greet(std::uint32_t rank)
-{
-    auto card = read_card(process_in_own_job(rank));
-    if (!card) {
-        end_job_at_start(complaint_about(process_in_own_job(rank), card.reason()));
-    }
-    auto &introduction = card->introduction;
-    if (!introduction) {
-        end_job_with_grievances();
-    }
-    runtime_->add_peer(std::move(*introduction));
 }
 
 bool Component::verify_stranger(nbx_process_name_t process)

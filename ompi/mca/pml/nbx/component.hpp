@@ -28,7 +28,6 @@ public:
     bool connect(Communicator &communicator, int rank);
 
 private:
-    void greet(std::uint32_t rank);
     void finish_sending() noexcept;
 
     std::shared_ptr<Runtime> runtime_;

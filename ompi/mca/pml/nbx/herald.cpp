@@ -27,10 +27,11 @@ void tell_once(Format format, std::string_view subject, const Complaint &complai
     }
 }
 
-// Ending the job at once could cut off the rank that is telling why.
-[[noreturn]] void end_job() noexcept
+// The other ranks may be waiting in a barrier of PMIx, and Open MPI 4.1's mpirun can hang if the job ends
+// during one. Joining it also lets the rank that tells why finish.
+[[noreturn]] void leave_start() noexcept
 {
-    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    nbx_join_start_barrier(10);
     nbx_pml_end_job();
 }
 
@@ -77,24 +78,29 @@ void tell_of_unreachable(const Complaint &complaint)
 void end_job_at_start(const Complaint &complaint)
 {
     tell_once(explain, cannot_serve, complaint);
-    end_job();
+    if (complaint.reason.cause == Cause::pml_mismatch) {
+        std::this_thread::sleep_for(std::chrono::seconds{1}); // ob1 ends the job itself, without the barrier
+    }
+    leave_start();
 }
 
 void end_job_with_grievances()
 {
+    const std::uint32_t own_rank = rank_in_job(nbx_own_name());
     std::vector<Blob> grievances;
-    bool has_speaker = false;
+    bool is_speaker = false;
     for (std::uint32_t rank = 0; rank < nbx_job_size(); ++rank) {
         const auto card = read_card(process_in_own_job(rank));
         grievances.push_back(card ? card->grievance : Blob{});
-        const bool speaks = card && !card->introduction && !has_speaker;
-        if (speaks && rank != rank_in_job(nbx_own_name())) {
-            std::this_thread::sleep_for(std::chrono::seconds{30}); // that rank ends the job first
+        if (card && !card->introduction && !is_speaker) {
+            is_speaker = rank == own_rank;
+            if (!is_speaker) {
+                leave_start();
+            }
         }
-        has_speaker = has_speaker || speaks;
     }
-    const Reason malformed{Cause::wire_mismatch, "meeting the other ranks", "a card is malformed"};
-    end_job_at_start(complaint_from(grievances).value_or(complaint_about(nbx_own_name(), malformed)));
+    const Reason unpublished{Cause::system_failed, "publishing this rank's address", "PMIx did not take it"};
+    end_job_at_start(complaint_from(grievances).value_or(complaint_about(nbx_own_name(), unpublished)));
 }
 
 void end_job_in_flight(const Reason &reason) noexcept
@@ -104,7 +110,9 @@ void end_job_in_flight(const Reason &reason) noexcept
     } catch (const std::exception &) {
         nbx_print("pml/nbx cannot go on: there is not enough memory [out-of-memory]");
     }
-    end_job();
+    // Ending the job at once could cut off another rank that is telling why.
+    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    nbx_pml_end_job();
 }
 
 } // namespace nbx::pml

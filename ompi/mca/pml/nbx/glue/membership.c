@@ -4,17 +4,10 @@
 
 #include "ompi/group/group.h"
 #include "ompi/proc/proc.h"
-#include "ompi/runtime/mpiruntime.h"
-#if OMPI_MAJOR_VERSION >= 5
-#include "opal/mca/pmix/pmix-internal.h"
-#else
-#include "opal/mca/pmix/pmix.h"
-#endif
 
 #include "opal/mca/common/nbx/glue/device.h"
 
 #include <limits.h>
-#include <stdio.h>
 
 static bool job_is_verified;
 
@@ -110,42 +103,4 @@ nbx_process_name_t nbx_remote_process(ompi_communicator_t *comm, int rank)
 {
     const opal_process_name_t name = ompi_group_get_proc_name(comm->c_remote_group, rank);
     return nbx_process_name(name.jobid, name.vpid);
-}
-
-uint32_t nbx_job_size(void)
-{
-    return (uint32_t)ompi_proc_world_size();
-}
-
-uint32_t nbx_job_neighbours(void)
-{
-    return (uint32_t)opal_process_info.num_local_peers;
-}
-
-bool nbx_job_has_exchanged_cards(void)
-{
-    return opal_pmix_collect_all_data && !opal_pmix_base_async_modex;
-}
-
-static opal_proc_t *process_named(nbx_process_name_t process)
-{
-    return ompi_proc_for_name(
-        (opal_process_name_t){.jobid = (uint32_t)(process >> 32), .vpid = (uint32_t)process});
-}
-
-bool nbx_is_on_this_host(nbx_process_name_t process)
-{
-    const opal_proc_t *found = process_named(process);
-    return found != NULL && OPAL_PROC_ON_LOCAL_NODE(found->proc_flags);
-}
-
-void nbx_host_name_of(nbx_process_name_t process, char *name, size_t capacity)
-{
-    nbx_copy_host_name(process_named(process), name, capacity);
-}
-
-void nbx_pml_end_job(void)
-{
-    ompi_rte_abort(MPI_ERR_OTHER, NULL);
-    __builtin_unreachable();
 }

@@ -28,6 +28,8 @@ uint32_t nbx_job_size(void);
 uint32_t nbx_job_neighbours(void);
 /* Whether every process has left its cards with its host before any reads one. */
 bool nbx_job_has_exchanged_cards(void);
+/* Joins the barrier at the end of MPI_Init, and waits that long for the others. */
+void nbx_join_start_barrier(int patience_seconds);
 bool nbx_is_on_this_host(nbx_process_name_t process);
 void nbx_host_name_of(nbx_process_name_t process, char *name, size_t capacity);
 
