@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace nbx::pml {
 
@@ -14,13 +15,13 @@ public:
     // `round` changes whenever the worker is polled.
     bool continues(std::size_t bytes, std::uint64_t round) noexcept
     {
-        const bool follows = bytes <= longest && round == round_ && Clock::now() - last_send_ < longest_gap;
-        length_ = follows ? length_ + 1 : 1;
-        round_ = round;
-        return length_ > sent_at_once;
+        length_ = bytes <= longest && std::exchange(round_, round) == round ? length_ + 1 : 1;
+        if (length_ < sent_at_once) {
+            return false;
+        }
+        const auto now = Clock::now();
+        return now - std::exchange(last_send_, now) < longest_gap && length_ > sent_at_once;
     }
-    // Comes after the send, whose own time is no gap.
-    void note_send() noexcept { last_send_ = Clock::now(); }
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -28,7 +29,8 @@ private:
     // A halo exchange sends a few messages to each neighbour, and then computes while they travel.
     static constexpr std::uint64_t sent_at_once = 4;
     static constexpr std::size_t longest = 4096;
-    static constexpr std::chrono::microseconds longest_gap{20};
+    static constexpr std::chrono::microseconds longest_gap{
+        50}; // from one call to the next, with its system call
 
     std::uint64_t length_ = 0;
     std::uint64_t round_ = 0;

@@ -37,7 +37,7 @@ public:
     ~Communicator();
 
     const nbx_context_id_t &context() const noexcept { return context_; }
-    wire::Envelope envelope_for(const Operation &send) const noexcept { return {context_, rank_, send.tag}; }
+    wire::Envelope envelope_for(int tag) const noexcept { return {context_, rank_, tag}; }
     bool has_rank(int rank) const noexcept { return rank >= 0 && rank < remote_size_; }
     nbx_process_name_t process(int rank) const noexcept { return nbx_remote_process(comm_, rank); }
     // Null until the first send.

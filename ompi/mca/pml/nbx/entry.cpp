@@ -54,7 +54,7 @@ nbx_start_t send_if_linked(Communicator &communicator, Operation &send, bool blo
         if (link == nullptr) [[unlikely]] {
             return NBX_UNREACHABLE;
         }
-        link->send(communicator.envelope_for(send), send, blocks);
+        link->send(communicator.envelope_for(send.tag), send, blocks);
         return leave(send, blocks);
     });
 }
@@ -137,6 +137,15 @@ void nbx_pml_tell_of_last_communicator(uint32_t limit)
         tell_of_notice({nbx::Cause::communicator_limit, "making a communicator",
                         "this is the last, so making another will fail",
                         "pml_nbx_max_communicators=" + std::to_string(limit)});
+    });
+}
+
+bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size)
+{
+    return with_ownership([&] {
+        Link *link = from(communicator).link(rank);
+        return link != nullptr && link->try_send(from(communicator).envelope_for(tag),
+                                                 {static_cast<const std::byte *>(data), size});
     });
 }
 

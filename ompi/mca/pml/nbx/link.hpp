@@ -42,6 +42,20 @@ public:
     bool retire_if_idle() noexcept;
 
     // As the sender
+    bool try_send(const wire::Envelope &envelope, Bytes bytes) noexcept
+    {
+        const Buffer buffer{const_cast<char *>(reinterpret_cast<const char *>(bytes.data())), bytes.size(), 0,
+                            0, nullptr};
+        Data data{&buffer, 0, bytes.size()};
+        if (bytes.size() > wire::most_data || !outbox_.try_post(wire::Kind::whole, envelope, data)) {
+            return false;
+        }
+        count(NBX_EAGER_SENDS);
+        if (std::exchange(round_of_last_post_, depot_.round) == depot_.round) {
+            channel_.expect_more_posts();
+        }
+        return true;
+    }
     void send(const wire::Envelope &envelope, Operation &send, bool blocks);
     void withdraw(const nbx_context_id_t &context, const Operation &send);
     void hear_answer(wire::Kind kind, std::uint64_t id);
@@ -89,6 +103,7 @@ private:
     Outbox outbox_;
     bool is_busy_ = false;
     bool refuses_cross_memory_ = false;
+    std::uint64_t round_of_last_post_ = 0;
     Burst burst_;
     Queue<Operation> leaving_; // all their data is in the outbox
     std::uint64_t offers_made_ = 0;

@@ -22,9 +22,6 @@ void Link::send(const wire::Envelope &envelope, Operation &send, bool blocks)
     const bool watches_bursts =
         !blocks && !channel_.uses_mailbox() && !channel_.peer().native_rma && depot_.worker.has_visitor();
     see_off(watches_bursts && burst_.continues(buffer.size, depot_.round));
-    if (watches_bursts) {
-        burst_.note_send();
-    }
     if (outbox_.has_batch()) {
         count(NBX_BATCHED_SENDS);
     }

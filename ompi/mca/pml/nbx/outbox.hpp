@@ -32,6 +32,15 @@ public:
         }
     }
 
+    // Writes a record straight into a mailbox, if there is one with room.
+    template <Plain Body>
+    bool try_post(wire::Kind kind, const Body &body, Data &data) noexcept
+    {
+        return batch_ == nullptr && channel_.try_post(Service::point_to_point, [&](std::byte *to) {
+            return write(to, kind, body, data);
+        });
+    }
+
     // Sends a fragment, unless it would have to wait. Returns how much of the data went.
     std::size_t try_stream(const wire::Ticket &ticket, Data data);
 
@@ -58,14 +67,6 @@ private:
         store(to + sizeof(wire::Head), body);
         store(to, wire::Head{kind, static_cast<std::uint32_t>(sizeof body + data.size)});
         return wire::record_size(sizeof body + data.size);
-    }
-
-    template <Plain Body>
-    bool try_post(wire::Kind kind, const Body &body, Data &data) noexcept
-    {
-        return batch_ == nullptr && channel_.try_post(Service::point_to_point, [&](std::byte *to) {
-            return write(to, kind, body, data);
-        });
     }
 
     template <Plain Body>

@@ -42,6 +42,7 @@ public:
     {
         return uses_mailbox() && backlog_.empty() && mailbox().try_post(service, fill, taken_hint_);
     }
+    void expect_more_posts() const noexcept { mailbox().expect_more(); }
     // Whether no more than that many messages are still on our side, all of them with UCX.
     bool has_at_most_in_flight(std::uint32_t most) const noexcept
     {

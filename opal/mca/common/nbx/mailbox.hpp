@@ -49,6 +49,19 @@ public:
         return try_post(service, fill, taken_hint);
     }
 
+    // For a sender in the middle of a stream. Each claim waits for the stores before it, so without this
+    // every message would wait for a cache line. A lone message is better off without.
+    void expect_more() const noexcept
+    {
+        prefetch_for_writing(&slots_[(claimed_.load(std::memory_order_relaxed) + 2) % slot_count]);
+    }
+    // The same for the receiver, since no processor foresees slots that are so far apart.
+    void look_ahead() const noexcept
+    {
+        __builtin_prefetch(&slots_[(taken_.load(std::memory_order_relaxed) + 1) % slot_count]);
+        __builtin_prefetch(&slots_[(taken_.load(std::memory_order_relaxed) + 2) % slot_count]);
+    }
+
     bool is_empty() const noexcept
     {
         return claimed_.load(std::memory_order_relaxed) == taken_.load(std::memory_order_relaxed);

@@ -21,9 +21,9 @@ public:
         }
         ++next_;
         deliver(message);
-        while (const auto waiting = early_.extract(next_)) {
+        while (!early_.empty() && early_.begin()->first == next_) {
             ++next_;
-            deliver(Bytes{waiting.mapped()});
+            deliver(Bytes{early_.extract(early_.begin()).mapped()});
         }
     }
 

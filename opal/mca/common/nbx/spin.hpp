@@ -20,6 +20,15 @@ inline void cpu_pause() noexcept
 #endif
 }
 
+inline void prefetch_for_writing(const void *address) noexcept
+{
+#if defined(__x86_64__)
+    __asm__("prefetchw %0" : : "m"(*static_cast<const char *>(address))); // the builtin needs a -m option
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 // For waits on someone who needs no help from us, only perhaps our core.
 template <typename Done>
 void spin_until(Done done) noexcept

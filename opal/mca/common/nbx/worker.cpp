@@ -70,6 +70,9 @@ unsigned Worker::poll_mailbox()
     Mailbox &box = mailbox();
     unsigned count = 0;
     for (; count < Mailbox::slot_count && box.has_mail(); ++count) {
+        if (count != 0) {
+            box.look_ahead();
+        }
         deliver(static_cast<std::size_t>(box.front_service()), box.front());
         box.pop();
     }

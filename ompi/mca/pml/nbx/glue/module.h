@@ -74,6 +74,22 @@ static inline void nbx_release_handles(const nbx_call_t *call)
 extern bool nbx_may_see_devices;
 void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_convertor_t *convertor);
 
+/* Whether any buffer of this type is one block of host memory. */
+static inline bool nbx_is_plain(const opal_datatype_t *type)
+{
+    return (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
+           type->ub - type->lb == (ptrdiff_t)type->size && !nbx_may_see_devices;
+}
+
+/* The most common send: short, to a neighbour with room in its mailbox. */
+static inline bool nbx_sends_at_once(const nbx_call_t *call)
+{
+    const opal_datatype_t *type = &call->type->super;
+    return call->mode == MCA_PML_BASE_SEND_STANDARD && nbx_is_plain(type) &&
+           nbx_pml_try_send(nbx_communicator_of(call->comm), call->rank, call->tag,
+                            (char *)call->address + type->true_lb, call->count * type->size);
+}
+
 /* Makes a fresh operation. It constructs the convertor if it needs one, and nbx_forget destroys that. */
 static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operation,
                                 opal_convertor_t *convertor)
@@ -88,9 +104,7 @@ static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operati
     operation->is_posted = operation->is_finished = operation->has_request = false;
     operation->number = 0;
     operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
-    const bool is_dense =
-        (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 && type->ub - type->lb == (ptrdiff_t)type->size;
-    if (OPAL_UNLIKELY(!is_dense || nbx_may_see_devices)) {
+    if (OPAL_UNLIKELY(!nbx_is_plain(type))) {
         nbx_describe_slowly(call, &operation->buffer, convertor);
     }
 }

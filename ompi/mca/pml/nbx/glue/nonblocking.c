@@ -5,8 +5,12 @@
 static int begin_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle)
 {
-    return nbx_request_begin(&(nbx_call_t){(void *)address, count, type, comm, rank, tag, true, mode}, NULL,
-                             handle);
+    const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
+    if (nbx_sends_at_once(&call)) {
+        *handle = &ompi_request_empty;
+        return OMPI_SUCCESS;
+    }
+    return nbx_request_begin(&call, NULL, handle);
 }
 
 static int begin_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
