@@ -5,6 +5,7 @@
 #include "opal/util/info.h"
 #include "opal/util/info_subscriber.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,25 +36,51 @@ bool nbx_info_get(struct opal_info_t *info, const char *key, char *value, size_t
     return found != 0;
 }
 
+/* Subscribing costs several times what the rest of a window does. So this object subscribes once to each key,
+ * and windows share its subscriptions, which count their references. It lasts as long as the process. */
+static opal_infosubscriber_t model;
+static bool has_model;
+static pthread_mutex_t model_lock = PTHREAD_MUTEX_INITIALIZER;
+
 static info_text_t on_set_info(opal_infosubscriber_t *win, info_text_t key, info_text_t wanted)
 {
-    return (info_text_t)nbx_window_hint(nbx_window_of((ompi_win_t *)win), key, wanted);
+    return win == &model ? NULL : (info_text_t)nbx_window_hint(nbx_window_of((ompi_win_t *)win), key, wanted);
+}
+
+static opal_list_t *subscription_to(const char *key)
+{
+    void *subscription = NULL;
+    pthread_mutex_lock(&model_lock);
+    if (!has_model) {
+        OBJ_CONSTRUCT(&model, opal_infosubscriber_t);
+        has_model = true;
+    }
+    opal_hash_table_t *table = &model.s_subscriber_table;
+    if (opal_hash_table_get_value_ptr(table, key, strlen(key), &subscription) != OPAL_SUCCESS) {
+        opal_infosubscribe_subscribe(&model, (info_text_t)key, "", on_set_info);
+        opal_hash_table_get_value_ptr(table, key, strlen(key), &subscription);
+    }
+    pthread_mutex_unlock(&model_lock);
+    return subscription;
+}
+
+static void subscribe(ompi_win_t *win, const char *key)
+{
+    opal_list_t *subscription = subscription_to(key);
+    if (subscription != NULL && opal_hash_table_set_value_ptr(&win->super.s_subscriber_table, key,
+                                                              strlen(key), subscription) == OPAL_SUCCESS) {
+        OBJ_RETAIN(subscription);
+    }
 }
 
 void nbx_info_subscribe(ompi_win_t *win)
 {
     nbx_window_t *window = nbx_window_of(win);
-    const bool has_users_values = !opal_list_is_empty(&win->super.s_info->super);
     const char *key = NULL;
     for (size_t index = 0; (key = nbx_window_hint_key(window, index)) != NULL; ++index) {
-        const char *value = nbx_window_hint(window, key, NULL);
-        const bool subscribable = strlen(key) <= LONGEST_SUBSCRIBED_KEY;
-        if (has_users_values || !subscribable) {
-            /* 4.1 would report the value as it was typed, not the one in effect. */
-            opal_info_set(win->super.s_info, key, value);
-        }
-        if (subscribable) {
-            opal_infosubscribe_subscribe(&win->super, (info_text_t)key, (info_text_t)value, on_set_info);
+        opal_info_set(win->super.s_info, key, nbx_window_hint(window, key, NULL));
+        if (strlen(key) <= LONGEST_SUBSCRIBED_KEY) {
+            subscribe(win, key);
         }
     }
 }

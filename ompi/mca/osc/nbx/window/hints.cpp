@@ -57,7 +57,7 @@ std::string power_of_two(const std::string &typed)
 }
 
 struct Key {
-    const char *name;
+    std::string_view name; // a literal, so it ends with a null
     const char *fallback;
     std::string (*clean)(const std::string &);
     bool shapes_window;
@@ -109,7 +109,7 @@ Hints::Hints(int flavor, const nbx_parameters_t &defaults) : count_{key_count(fl
 
 const char *Hints::key(std::size_t index) const noexcept
 {
-    return index < count_ ? keys[index].name : nullptr;
+    return index < count_ ? keys[index].name.data() : nullptr;
 }
 
 std::size_t Hints::index_of(std::string_view key) const noexcept
