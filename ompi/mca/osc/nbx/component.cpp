@@ -68,12 +68,16 @@ Component::Started &Component::start_once()
 int Component::query(const nbx_creation_t &call)
 {
     Comm comm{call.comm};
+    const bool needs_one_host = call.flavor == MPI_WIN_FLAVOR_SHARED;
+    if (const auto priority = earlier_priority(comm, needs_one_host)) {
+        return *priority;
+    }
     if (const auto absence = cards_.find_absence(comm)) {
         herald_.miss(call, *absence);
         return declined;
     }
     Started &runtime = start_once();
-    const Verdict verdict = agree(comm, runtime, call.flavor == MPI_WIN_FLAVOR_SHARED, has_notice_to_tell_);
+    const Verdict verdict = agree(comm, runtime, needs_one_host, has_notice_to_tell_);
     if (verdict.complaint) {
         herald_.decline(comm, call, *verdict.complaint);
         return declined;

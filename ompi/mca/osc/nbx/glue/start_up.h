@@ -26,6 +26,9 @@ void nbx_tell_of_abi_mismatch(const nbx_creation_t *creation, const char *mismat
 /* The job's other processes on this host. Fills at most `capacity`, and returns how many there are. */
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
 void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);
+/* A note on a communicator, made once for each key. False if there is none, or no memory for it. */
+bool nbx_comm_recall(struct ompi_communicator_t *comm, const char *key, int *value);
+bool nbx_comm_remember(struct ompi_communicator_t *comm, const char *key, int value);
 /* Whether a component other than nbx offers to make this window. */
 bool nbx_has_successor(const nbx_creation_t *creation);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/start/agreement.hpp"
 
+#include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/status.hpp"
 
 namespace nbx::osc {
@@ -66,6 +67,11 @@ Ballot vote(Comm &comm, const Opinion &opinion, bool has_notice)
                                opinion.priority != nullptr ? -opinion.priority->value : 0});
 }
 
+const char *note_for(bool needs_one_host) noexcept
+{
+    return needs_one_host ? "osc_nbx_agreed_on_one_host" : "osc_nbx_agreed";
+}
+
 } // namespace
 
 Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice)
@@ -82,7 +88,17 @@ Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_
     if (ballot.objects != 0 || comm.failure()) {
         return {comm.gather_complaints(opinion.objection)};
     }
+    if (!nbx_comm_remember(comm.get(), note_for(needs_one_host), -ballot.negated_priority)) {
+        throw std::bad_alloc{}; // at the next window we would vote alone
+    }
     return {std::nullopt, -ballot.negated_priority, opinion.priority, ballot.has_notice != 0};
+}
+
+std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexcept
+{
+    int priority = 0;
+    return nbx_comm_recall(comm.get(), note_for(needs_one_host), &priority) ? std::optional{priority}
+                                                                            : std::nullopt;
 }
 
 std::string describe(const Verdict &verdict)

@@ -18,6 +18,10 @@ struct Verdict {
 // way. Among ranks that have met, this is one allreduce.
 Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice);
 
+// The priority that the ranks have agreed on before. It is kept with the communicator, so all of them find it
+// or none does, even while other threads make windows.
+std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexcept;
+
 // The priority of a verdict without a complaint, and what it rests on.
 std::string describe(const Verdict &verdict);
 
