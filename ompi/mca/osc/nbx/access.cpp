@@ -18,11 +18,6 @@ struct Sizes {
     std::uint64_t target;
 };
 
-bool fetches(const nbx_access_t &call) noexcept
-{
-    return call.verb != NBX_PUT && call.verb != NBX_ACCUMULATE;
-}
-
 // As between a send and a receive, the receiving side may be the larger.
 Status check_arguments(const nbx_access_t &call, const Sizes &sizes)
 {
@@ -30,7 +25,7 @@ Status check_arguments(const nbx_access_t &call, const Sizes &sizes)
         return failure(MPI_ERR_TYPE, "the origin's ", sizes.source, " bytes do not fit the target's ",
                        sizes.target);
     }
-    if (fetches(call) && sizes.target > sizes.result) {
+    if (wire::fetches(call.verb) && sizes.target > sizes.result) {
         return failure(MPI_ERR_TYPE, "the target's ", sizes.target, " bytes do not fit the origin's ",
                        sizes.result);
     }

@@ -3,6 +3,7 @@
 // all else, errors included, to the general form.
 #include "ompi/mca/osc/nbx/access.hpp"
 #include "ompi/mca/osc/nbx/glue/core.h"
+#include "ompi/mca/osc/nbx/route/transfer.hpp"
 
 using namespace nbx;
 using namespace nbx::osc;
@@ -137,6 +138,16 @@ template <nbx_verb_t verb>
     return true;
 }
 
+// A copy that is long enough to share with the target is left to the general form.
+[[gnu::always_inline]] inline bool try_cross_memory(Window &window, Target &target,
+                                                    const Quick &quick) noexcept
+{
+    Address offset = 0;
+    return quick.bytes < SplitCopy::shortest && target.locate(quick.displacement, quick.bytes, offset) &&
+           target.is_granted() &&
+           copy_across_memory(window, target, quick.verb, address_of(quick.result), {offset, quick.bytes});
+}
+
 using Attempt = bool(Window &, Target &, const Quick &) noexcept;
 
 // Waiting for the ownership is left to the general form.
@@ -197,8 +208,11 @@ struct Move {
         if (target == nullptr) [[unlikely]] {
             return slowly(buffer, window, bytes, rank, displacement);
         }
-        if (bytes > target->largest_batched) {
+        if (bytes >= target->shortest_quick_rma) {
             return by<as_owner<try_rma>>(buffer, window, bytes, *target, displacement);
+        }
+        if (bytes >= target->shortest_split) [[unlikely]] {
+            return by<as_owner<try_cross_memory>>(buffer, window, bytes, *target, displacement);
         }
         return target->is_mapped ? by<try_mapped>(buffer, window, bytes, *target, displacement)
                                  : by<as_owner<try_batch>>(buffer, window, bytes, *target, displacement);

@@ -3,9 +3,7 @@
 
 namespace nbx::osc {
 
-namespace {
-
-Status pick_and_carry(Window &window, Target &target, Transfer &transfer, const Span &span)
+Status carry(Window &window, Target &target, Transfer &transfer, const Span &span)
 {
     if (window.uses_ucx_atomics() && suits_ucx_atomics(transfer)) {
         return carry_by_ucx_atomics(window, target, transfer);
@@ -24,18 +22,6 @@ Status pick_and_carry(Window &window, Target &target, Transfer &transfer, const 
         return carry_by_rma(window, target, transfer);
     }
     return carry_by_message(window, target, transfer);
-}
-
-} // namespace
-
-Status carry(Window &window, Target &target, Transfer &transfer, const Span &span)
-{
-    Status status = pick_and_carry(window, target, transfer, span);
-    // The quick forms take an open rma route for every long transfer, and to these ranks it is not the best.
-    if (target.is_mapped || target.shortest_split != SIZE_MAX) {
-        target.rma.close();
-    }
-    return status;
 }
 
 } // namespace nbx::osc

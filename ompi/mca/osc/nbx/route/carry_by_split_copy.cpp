@@ -57,6 +57,18 @@ Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, b
     return {};
 }
 
+bool copy_across_memory(Window &window, Target &target, nbx_verb_t verb, Address buffer,
+                        const Span &block) noexcept
+{
+    const CopySides sides{buffer, target.rma.remote_address(block.start), verb == NBX_PUT,
+                          process_of(target)};
+    if (target.refuses_cross_memory || !sides.copy(0, block.size)) {
+        return false;
+    }
+    window.counters().add_mapped(block.size);
+    return true;
+}
+
 void help_with_copy(Window &window, Target &origin, Bytes packed_order) noexcept
 {
     if (packed_order.size() != sizeof(wire::CopyOrder) || origin.control == nullptr) {

@@ -46,6 +46,9 @@ Status carry_by_ucx_atomics(Window &window, Target &target, Transfer &transfer);
 // A long contiguous put or get to a neighbour, done at once. `carried` stays false if the system forbids it.
 bool suits_split_copy(const Window &window, const Target &target, const Transfer &transfer) noexcept;
 Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, bool &carried);
+// A shorter one to a neighbour's private memory, once the epoch is granted. False if the system forbids it.
+bool copy_across_memory(Window &window, Target &target, nbx_verb_t verb, Address buffer,
+                        const Span &block) noexcept;
 // The target's side. May run on the helper thread.
 void help_with_copy(Window &window, Target &origin, Bytes order) noexcept;
 

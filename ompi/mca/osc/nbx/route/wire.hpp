@@ -71,6 +71,11 @@ struct CopyOrder {
     std::uint32_t puts = 0;
 };
 
+constexpr bool fetches(unsigned verb) noexcept
+{
+    return verb != NBX_PUT && verb != NBX_ACCUMULATE;
+}
+
 // One operation on `bytes` of the window: a block at `offset`, or the runs that follow. After those comes
 // the operand, padded to a multiple of 8. Offsets count from the window's base, which for a dynamic
 // window is 0.
@@ -82,7 +87,7 @@ struct Record {
     std::uint16_t run_count = 0;
     std::uint64_t offset = 0;
 
-    bool fetches() const noexcept { return verb != NBX_PUT && verb != NBX_ACCUMULATE; }
+    bool fetches() const noexcept { return wire::fetches(verb); }
     bool is_atomic() const noexcept { return verb != NBX_PUT && verb != NBX_GET; }
     // How many bytes of operand go with each byte of the window.
     std::size_t operand_factor() const noexcept

@@ -34,6 +34,9 @@ void unlist_idle(std::vector<Target *> &unflushed) noexcept
 
 Status complete_operations(Window &window, Target &target, Where where)
 {
+    if (target.is_idle() && !target.link.worker().failure()) {
+        return {};
+    }
     return finish(window, target, start(target, where));
 }
 

@@ -103,9 +103,10 @@ struct Target {
     Address mapped_base = 0;
     ControlBlock *control = nullptr; // if we can use it directly
     LockNote *lock_note = nullptr;   // ours, in that block
-    std::size_t largest_batched =
-        0; // a put or get of one block above this size takes the rma route if it is open
-    std::size_t shortest_split = SIZE_MAX; // a contiguous put or get from this size on is a split copy
+    // The sizes at which a contiguous put or get changes its route.
+    std::size_t largest_batched = 0;       // above this, rma is better than messages
+    std::size_t shortest_split = SIZE_MAX; // from here on, a split copy is better than either
+    std::size_t shortest_quick_rma = 1;    // from here on, nothing is better than rma
     bool is_mapped = false;                // we load and store for the program
     bool is_loadable = false;              // the program may load and store too
     int rank;

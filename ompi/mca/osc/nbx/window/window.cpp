@@ -128,6 +128,8 @@ void Window::choose_shortcuts(Target &target) const
     target.is_mapped = target.is_loadable && target.control != nullptr;
     target.largest_batched =
         target.is_mapped ? SplitCopy::shortest - 1 : largest_batched(channel, runtime().self());
+    const bool is_near = target.is_mapped || channel.uses_mailbox();
+    target.shortest_quick_rma = is_near ? SIZE_MAX : target.largest_batched + 1;
     if (target.rank != rank() && channel.uses_mailbox()) {
         target.shortest_split = target.is_mapped ? SplitCopy::shortest : shortest_cross_memory_copy;
     }
