@@ -54,6 +54,48 @@ TEST(WindowLock, AGuestOutOfPatiencePassesAWaitingWriterButNotOneThatHolds)
     EXPECT_TRUE(lock.try_acquire(writer));
 }
 
+// A guest that has been waiting for so many times the first patience.
+WindowLock::Ticket guest_after(WindowLock &lock, int patiences)
+{
+    auto guest = lock.request(LockType::guest);
+    guest.waiting_since = std::chrono::steady_clock::now() - patiences * WindowLock::guests_patience;
+    return guest;
+}
+
+TEST(WindowLock, GuestsThatRelieveEachOtherDoNotStarveAWriter)
+{
+    constexpr int epoch_in_patiences = 20;
+    WindowLock lock{};
+    auto inside = guest_after(lock, 0);
+    ASSERT_TRUE(lock.try_acquire(inside));
+    auto writer = lock.request(LockType::exclusive);
+    for (int reliefs = 0; !lock.try_acquire(writer); ++reliefs) {
+        ASSERT_LT(reliefs, 100 * epoch_in_patiences);
+        auto relief = guest_after(lock, epoch_in_patiences);
+        lock.try_acquire(relief);
+        lock.release(std::exchange(inside, relief));
+    }
+    EXPECT_FALSE(inside.is_held);
+    lock.release(writer);
+    EXPECT_TRUE(lock.try_acquire(inside));
+}
+
+TEST(WindowLock, AGuestThatStaysDoesNotSlowThoseThatComeAndGo)
+{
+    WindowLock lock{};
+    auto resident = guest_after(lock, 0);
+    ASSERT_TRUE(lock.try_acquire(resident));
+    auto writer = lock.request(LockType::exclusive);
+    for (int visits = 0; visits < 100; ++visits) {
+        ASSERT_FALSE(lock.try_acquire(writer));
+        auto visitor = guest_after(lock, 1);
+        ASSERT_TRUE(lock.try_acquire(visitor));
+        lock.release(visitor);
+    }
+    lock.release(resident);
+    EXPECT_TRUE(lock.try_acquire(writer));
+}
+
 TEST(WindowLock, NeverLetsAWriterInBesideAnyoneElse)
 {
     constexpr int writer_weight = 1000;

@@ -12,11 +12,12 @@ namespace nbx::osc {
 // A guest is MPI_Win_lock_all's shared lock on one rank.
 enum class LockType : std::uint8_t { shared, exclusive, guest };
 
-// Shared and exclusive requests are served in the order of their tickets, so nobody starves.
+// Shared and exclusive requests are served in the order of their tickets.
 //
 // MPI_Win_lock_all locks ranks as it meets them, in no fixed order. If it queued behind a writer that waits
 // for another MPI_Win_lock_all, the two could deadlock. So a guest takes no ticket: it gives the writers
-// before it some time, and then goes ahead of any that is still waiting.
+// before it some time, and then goes ahead of any that is still waiting. That time
+// grows whenever guests who went ahead have outlasted those that the writer met, so it gets its turn.
 class WindowLock {
 public:
     static constexpr std::chrono::milliseconds guests_patience{50};
@@ -26,6 +27,7 @@ public:
         LockType type = LockType::shared;
         bool is_held = false;
         bool is_counted = false; // among the guests
+        std::uint8_t shift = 0;  // in which it is counted
         std::chrono::steady_clock::time_point waiting_since{};
 
         bool is_before(const Ticket &other) const noexcept
@@ -52,13 +54,22 @@ public:
         if (ticket.type != LockType::guest) {
             releases_.fetch_add(weight(ticket.type));
         } else if (ticket.is_counted) {
-            guests_.fetch_sub(1);
+            guests_.fetch_sub(one_guest(ticket.shift));
         }
     }
 
 private:
-    // In `guests_`: the next writer knows that it has to wait, and will ask before it enters.
-    static constexpr std::uint32_t writer_waits = 1U << 31;
+    // `guests_` counts the guests of an even and an odd shift. While a writer waits, a new shift begins as
+    // soon as the one before the current has left. Above the counts are a flag and the shift's number.
+    static constexpr unsigned count_bits = 23;
+    // The next writer knows that it has to wait, and will ask before it enters.
+    static constexpr std::uint64_t writer_waits = std::uint64_t{1} << 2 * count_bits;
+    static constexpr std::uint64_t one_shift = 2 * writer_waits;
+
+    static constexpr std::uint64_t one_guest(std::uint64_t shift) noexcept
+    {
+        return std::uint64_t{1} << shift % 2 * count_bits;
+    }
 
     // Exclusive tickets count in the lower half of each word. A carry enters both words alike.
     static constexpr std::uint64_t weight(LockType type) noexcept
@@ -72,10 +83,12 @@ private:
 
     bool acquire_among_others(Ticket &ticket) noexcept;
     bool acquire_as_guest(Ticket &ticket) noexcept;
+    bool is_out_of_patience(Ticket &ticket) const noexcept;
+    void count_guest(Ticket &ticket) noexcept;
 
     std::atomic<std::uint64_t> requests_;
     std::atomic<std::uint64_t> releases_;
-    std::atomic<std::uint32_t> guests_;
+    std::atomic<std::uint64_t> guests_;
 };
 
 struct LockRequest {
