@@ -32,7 +32,7 @@ WindowPair::WindowPair(int flavor, std::span<std::byte> memory)
         parts[rank].home.control = reinterpret_cast<ControlBlock *>(parts[rank].control.data());
         roster.cards[rank].window = process().engine.reserve_id();
         roster.cards[rank].control = parts[rank].control.address();
-        roster.cards[rank].lock_notes = 2;
+        roster.cards[rank].neighbours = 2;
     }
     if (flavor == MPI_WIN_FLAVOR_DYNAMIC) {
         static_cast<void>(parts[1].home.memory.attach(address_of(memory.data()), memory.size()));

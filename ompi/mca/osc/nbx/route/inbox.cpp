@@ -27,7 +27,7 @@ bool Inbox::resume()
 
 bool Inbox::may_serve(std::uint8_t flags, Bytes records) noexcept
 {
-    if (((flags & wire::after_post) != 0 && !is_exposed_) ||
+    if (((flags & wire::after_post) != 0 && exposures_ <= completes_) ||
         (!records.empty() && !home_.may_be_served_here(link_.worker()))) {
         return false;
     }
@@ -50,8 +50,7 @@ void Inbox::serve(std::uint8_t flags, Bytes records)
         ticket_.reset();
     }
     if ((flags & wire::complete) != 0) {
-        is_exposed_ = false;
-        ++home_.completes;
+        ++completes_;
         // It needs no answer itself, but it ends the batches that were waiting for a later one's.
         if (unanswered_ != 0) {
             link_.reply(link_.begin(), std::exchange(has_refused_, false), std::exchange(unanswered_, 0) - 1);

@@ -13,7 +13,6 @@ namespace nbx::osc {
 struct Home {
     ExposedMemory memory;
     ControlBlock *control = nullptr;
-    std::uint64_t completes = 0; // access epochs that origins have ended here, and we have not waited for
 
     // Copying to or from a device needs the context that only the program's threads have.
     bool may_be_served_here(Worker &worker) const noexcept
@@ -34,9 +33,10 @@ public:
     // turn: a neighbour releases the lock without a message.
     bool resume();
 
-    // From our post until the origin's complete.
-    void expose() noexcept { is_exposed_ = true; }
-    bool is_exposed() const noexcept { return is_exposed_; }
+    // Our posts to the origin, and the completes that its batches have brought.
+    void expose() noexcept { ++exposures_; }
+    std::uint64_t exposures() const noexcept { return exposures_; }
+    std::uint64_t completes() const noexcept { return completes_; }
     const std::optional<WindowLock::Ticket> &ticket() const noexcept { return ticket_; }
 
 private:
@@ -51,7 +51,8 @@ private:
     const Link &link_;
     Home &home_;
     std::optional<WindowLock::Ticket> ticket_;
-    bool is_exposed_ = false;
+    std::uint64_t exposures_ = 0;
+    std::uint64_t completes_ = 0;
     bool has_refused_ = false; // since the last reply
     std::uint16_t unanswered_ = 0;
     std::list<Batch> waiting_;

@@ -7,8 +7,8 @@ namespace {
 std::vector<LockRequest> requests_in_order(Window &window)
 {
     std::vector<LockRequest> requests;
-    for (const LockNote &note : window.home().control->lock_notes(window.card(window.rank()).lock_notes)) {
-        if (const auto request = note.read()) {
+    for (const NeighbourWords &words : window.neighbour_words()) {
+        if (const auto request = words.lock_note.read()) {
             requests.push_back(*request);
         }
     }

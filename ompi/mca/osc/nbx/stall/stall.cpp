@@ -63,7 +63,7 @@ std::string missing_completes(const Window &window)
 {
     std::vector<std::string> origins;
     for (const auto &origin : window.contacts()) {
-        if (origin != nullptr && origin->inbox.is_exposed()) {
+        if (origin != nullptr && origin->owes_complete()) {
             origins.push_back(rank_and_host(window, origin->rank));
         }
     }

@@ -49,7 +49,7 @@ public:
         card_.worker = setup.engine.worker().id().index;
         card_.size = call.size;
         card_.disp_unit = call.disp_unit;
-        card_.lock_notes = static_cast<std::uint32_t>(roster_.neighbours.size());
+        card_.neighbours = static_cast<std::uint32_t>(roster_.neighbours.size());
         card_.may_be_device = setup.has_accelerator && (call.flavor == MPI_WIN_FLAVOR_DYNAMIC ||
                                                         (call.size != 0 && nbx_is_device_memory(call.base)));
     }
@@ -63,7 +63,7 @@ public:
             own_.home.memory = ExposedMemory{pointer_to(card_.base), call_.size, card_.may_be_device};
         }
         auto control =
-            setup_.runtime.arena().allocate(ControlBlock::size_with(card_.lock_notes), alignof(ControlBlock));
+            setup_.runtime.arena().allocate(ControlBlock::size_with(card_.neighbours), alignof(ControlBlock));
         if (!control) {
             return control.reason();
         }

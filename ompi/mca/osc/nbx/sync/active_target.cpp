@@ -29,11 +29,21 @@ Status not_exposed()
     return failure(MPI_ERR_RMA_SYNC, "no exposure epoch is open; call MPI_Win_post first");
 }
 
-// The signal rides with the last batch. It waits for our puts to land, and for what we
-// fetch: the target may leave MPI as soon as it has the signal.
+void count_up(std::atomic<std::uint64_t> &word) noexcept
+{
+    word.store(word.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+// Where loads and stores have carried everything, a store ends the epoch too. Else the signal rides with the
+// last batch. It waits for our puts to land, and for what we fetch: the target may leave MPI as soon as it
+// has the signal.
 Status send_complete(Window &window, Target &target)
 {
-    Status status = admit(window, target);
+    Status status = window.epochs().admitted(target.rank) != nullptr ? Status{} : admit(window, target);
+    if (target.is_mapped && window.maps_purely() && target.our_words_there != nullptr) {
+        count_up(target.our_words_there->completes);
+        return status;
+    }
     if (status.ok()) {
         status = complete_rma(window, target);
     }
@@ -47,11 +57,17 @@ Status send_complete(Window &window, Target &target)
 
 void expose_to(Window &window, Target &origin, bool check)
 {
+    window.epochs().awaited_origins.push_back(&origin);
     origin.inbox.expose();
     if (!check) {
         return;
     }
-    origin.link.signal(wire::Kind::post);
+    if (origin.its_words_here != nullptr &&
+        origin.its_words_here->reads_posts.load(std::memory_order_relaxed)) {
+        count_up(origin.its_words_here->posts);
+    } else {
+        origin.link.signal(wire::Kind::post);
+    }
     if (!origin.link.channel().drained() || origin.inbox.is_waiting()) {
         window.engine().worker().poll(); // a post must not wait, but it can connect, and serve
     }
@@ -59,11 +75,13 @@ void expose_to(Window &window, Target &origin, bool check)
 
 bool try_end_exposure(Window &window) noexcept
 {
-    std::optional<std::size_t> &origins = window.epochs().exposed_to;
-    if (window.home().completes < origins.value_or(0)) {
-        return false;
+    std::vector<const Target *> &origins = window.epochs().awaited_origins;
+    for (; !origins.empty(); origins.pop_back()) {
+        if (origins.back()->owes_complete()) {
+            return false;
+        }
     }
-    window.home().completes -= std::exchange(origins, std::nullopt).value_or(0);
+    window.epochs().exposed_to.reset();
     return true;
 }
 

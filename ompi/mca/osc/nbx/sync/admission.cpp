@@ -27,7 +27,7 @@ Status enlist(Epochs &epochs, Target &target)
 // A batch can wait for the post at the target. We run at most one epoch ahead, which bounds what waits there.
 Status leave_post_to_target(Window &window, Target &target)
 {
-    const auto is_close = [&] { return target.posts.received + 1 >= target.posts.expected; };
+    const auto is_close = [&] { return target.posts_received() + 1 >= target.posts.expected; };
     Status status = is_close() ? Status{} : window.wait_on(target, is_close);
     window.engine().watch(target);
     target.outbox.add_flags(wire::after_post);

@@ -35,17 +35,25 @@ private:
     std::atomic<bool> held_;
 };
 
+// One neighbour's part of our block. Our posts and its completes take turns, which is fastest on one line.
+struct alignas(64) NeighbourWords {
+    LockNote lock_note;
+    std::atomic<std::uint64_t> posts;
+    std::atomic<std::uint64_t> completes;
+    std::atomic<bool> reads_posts; // it has mapped the block
+};
+
 struct ControlBlock {
     static constexpr std::size_t most_rounds = 32;
 
-    // The block is followed by a note for each neighbour.
-    static constexpr std::size_t size_with(std::size_t notes) noexcept
+    // The block is followed by the words of each neighbour.
+    static constexpr std::size_t size_with(std::size_t neighbours) noexcept
     {
-        return sizeof(ControlBlock) + notes * sizeof(LockNote);
+        return sizeof(ControlBlock) + neighbours * sizeof(NeighbourWords);
     }
-    std::span<LockNote> lock_notes(std::size_t count) noexcept
+    std::span<NeighbourWords> neighbour_words(std::size_t neighbours) noexcept
     {
-        return {reinterpret_cast<LockNote *>(this + 1), count};
+        return {reinterpret_cast<NeighbourWords *>(this + 1), neighbours};
     }
 
     alignas(false_sharing_range) SplitCopy own_copy;

@@ -54,6 +54,7 @@ public:
     bool lock_all_checks = true;
     // While we are exposed by a post: how many origins will complete.
     std::optional<std::size_t> exposed_to;
+    std::vector<const Target *> awaited_origins; // those of them that we have not seen do so
     std::uint32_t barriers = 0;
 
 private:

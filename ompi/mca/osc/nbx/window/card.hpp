@@ -17,7 +17,7 @@ struct Card {
     std::int32_t disp_unit = 1;
     std::uint32_t key_size = 0;
     std::uint32_t worker = 0;
-    std::uint32_t lock_notes = 0; // after the control block
+    std::uint32_t neighbours = 0; // that have words after the control block
     bool offers_atomics = false;  // it asks for acc_single_intrinsic, and has what that needs
     bool may_be_device = false;   // the memory is an accelerator's, or such memory can be attached
     bool failed = false;

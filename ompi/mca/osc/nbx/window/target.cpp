@@ -65,7 +65,7 @@ bool Target::advance()
 
 std::uint64_t Target::heartbeat() const noexcept
 {
-    return outbox.answered() + rma.heartbeat() + posts.received + lookups.received + revocations.received;
+    return outbox.answered() + rma.heartbeat() + posts_received() + lookups.received + revocations.received;
 }
 
 void Target::ring_if_overdue(Clock::time_point now)

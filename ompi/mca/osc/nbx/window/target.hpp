@@ -77,7 +77,23 @@ struct Target {
         return claim.kind == Claim::Kind::direct ? claim.ticket.is_held || try_direct_claim()
                                                  : outbox.answered() >= claim.batch && !owes_post();
     }
-    bool owes_post() const noexcept { return posts.received < posts.expected; }
+    std::uint64_t posts_received() const noexcept
+    {
+        return posts.received +
+               (our_words_there != nullptr ? our_words_there->posts.load(std::memory_order_acquire) : 0);
+    }
+    bool owes_post() const noexcept
+    {
+        return posts.received < posts.expected && posts_received() < posts.expected;
+    }
+    // Whether we have posted to it, and it has not completed.
+    bool owes_complete() const noexcept
+    {
+        return inbox.exposures() >
+               inbox.completes() + (its_words_here != nullptr
+                                        ? its_words_here->completes.load(std::memory_order_acquire)
+                                        : 0);
+    }
     bool owes_request() const noexcept { return outbox.has_request() || rma.has_request(); }
     // Changes whenever the target has done something for us.
     std::uint64_t heartbeat() const noexcept;
@@ -103,6 +119,9 @@ struct Target {
     Address mapped_base = 0;
     ControlBlock *control = nullptr; // if we can use it directly
     LockNote *lock_note = nullptr;   // ours, in that block
+    // For posts and completes without a message.
+    NeighbourWords *our_words_there = nullptr;
+    NeighbourWords *its_words_here = nullptr;
     // The sizes at which a contiguous put or get changes its route.
     std::size_t largest_batched = 0;       // above this, rma is better than messages
     std::size_t shortest_split = SIZE_MAX; // from here on, a split copy is better than either

@@ -31,8 +31,9 @@ SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 
 Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
     : epochs_{roster.cards.size()}, ownership_{setup.engine.worker().ownership()}, setup_{setup},
-      maps_purely_{!roster.uses_ucx_atomics && !setup.has_accelerator}, roster_{std::move(roster)},
-      own_{std::move(own)}, targets_(roster_.cards.size()), hints_{std::move(hints)}
+      maps_purely_{!roster.uses_ucx_atomics && !setup.has_accelerator},
+      size_{static_cast<int>(roster.cards.size())}, roster_{std::move(roster)}, own_{std::move(own)},
+      targets_(roster_.cards.size()), hints_{std::move(hints)}
 {
 }
 
@@ -81,6 +82,7 @@ Target &Window::first_contact(int rank)
     if (setup_.shortcuts) {
         map_control(*target, peer);
     }
+    pair_signal_words(*target);
     map_memory(*target, peer);
     if (setup_.shortcuts && !theirs.may_be_device) {
         choose_shortcuts(*target);
@@ -104,7 +106,22 @@ void Window::map_control(Target &target, const Peer &peer)
         const std::vector<int> &neighbours = roster_.neighbours;
         const std::size_t place =
             std::lower_bound(neighbours.begin(), neighbours.end(), rank()) - neighbours.begin();
-        target.lock_note = &target.control->lock_notes(theirs.lock_notes)[place % theirs.lock_notes];
+        target.lock_note =
+            &target.control->neighbour_words(theirs.neighbours)[place % theirs.neighbours].lock_note;
+    }
+}
+
+// Only where both have all ranks for neighbours are they sure to agree on whose words are whose.
+void Window::pair_signal_words(Target &target) const noexcept
+{
+    const std::size_t ranks = roster_.cards.size();
+    if (roster_.neighbours.size() != ranks || card(target.rank).neighbours != ranks) {
+        return;
+    }
+    target.its_words_here = &neighbour_words()[target.rank];
+    if (target.control != nullptr) {
+        target.our_words_there = &target.control->neighbour_words(ranks)[rank()];
+        target.our_words_there->reads_posts.store(true, std::memory_order_relaxed);
     }
 }
 

@@ -56,7 +56,7 @@ public:
     Counters &counters() const noexcept { return setup_.engine.counters(); }
     const ompi_win_t *handle() const noexcept { return setup_.handle; }
     int rank() const noexcept { return setup_.rank; }
-    int size() const noexcept { return static_cast<int>(roster_.cards.size()); }
+    int size() const noexcept { return size_; }
     bool has_rank(int rank) const noexcept { return rank >= 0 && rank < size(); }
     int flavor() const noexcept { return setup_.flavor; }
     bool is_dynamic() const noexcept { return flavor() == MPI_WIN_FLAVOR_DYNAMIC; }
@@ -70,6 +70,10 @@ public:
 
     Epochs &epochs() noexcept { return epochs_; }
     Home &home() noexcept { return own_.home; }
+    std::span<NeighbourWords> neighbour_words() const noexcept
+    {
+        return own_.home.control->neighbour_words(roster_.neighbours.size());
+    }
     Hints &hints() noexcept { return hints_; }
 
     // Messages reach the window between these two.
@@ -122,6 +126,7 @@ private:
     Target &first_contact(int rank);
     void choose_shortcuts(Target &target) const;
     void map_control(Target &target, const Peer &peer);
+    void pair_signal_words(Target &target) const noexcept;
     void map_memory(Target &target, const Peer &peer);
     bool start_batch(Target &target);
     bool depends_on_ucx() const noexcept;
@@ -130,6 +135,7 @@ private:
     Ownership &ownership_;
     Setup setup_;
     bool maps_purely_;
+    int size_;
     Roster roster_;
     OwnPart own_;
     std::vector<std::unique_ptr<Target>> targets_; // by rank
