@@ -158,7 +158,8 @@ unsigned Engine::poll_and_complete_requests() noexcept
 
 void Engine::tick_slowly() noexcept
 {
-    if (ticks_.load(std::memory_order_relaxed) % ticks_between_rounds == 0) {
+    if (ticks_.load(std::memory_order_relaxed) >= ticks_between_rounds) {
+        ticks_.store(0, std::memory_order_relaxed);
         nbx_progress_all();
     } else {
         poll_and_complete_requests();

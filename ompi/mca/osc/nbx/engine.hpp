@@ -62,10 +62,13 @@ public:
 
     // These two are for the program's threads, without the ownership.
     unsigned poll_and_complete_requests() noexcept;
-    // Progress for a call that has nothing to wait for, so that polling with it works. Nearly free.
-    void tick() noexcept
+    // Progress for a call that has nothing to wait for, so that polling with it works. Nearly free. Now and
+    // then it runs Open MPI's progress, which may yield: sooner for a call that does no work of its own.
+    enum class Tick : std::uint8_t { working = 1, polling = 16 };
+    void tick(Tick kind = Tick::working) noexcept
     {
-        if (add_alone(ticks_, 1) % ticks_between_rounds == 0 || worker_.wants_polling()) [[unlikely]] {
+        if (add_alone(ticks_, static_cast<unsigned>(kind)) >= ticks_between_rounds || worker_.wants_polling())
+            [[unlikely]] {
             tick_slowly();
         }
     }
@@ -74,7 +77,7 @@ public:
     unsigned progress() override;
 
 private:
-    static constexpr unsigned ticks_between_rounds = 64;
+    static constexpr unsigned ticks_between_rounds = 1024;
 
     struct Slot {
         Window *window = nullptr;

@@ -168,7 +168,7 @@ int nbx_flush_local_all(nbx_window_t *handle)
 
 int nbx_sync(nbx_window_t *handle)
 {
-    Window::from(handle).engine().tick();
+    Window::from(handle).engine().tick(Engine::Tick::polling);
     std::atomic_thread_fence(std::memory_order_seq_cst);
     return MPI_SUCCESS;
 }
