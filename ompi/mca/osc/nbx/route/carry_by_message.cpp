@@ -5,12 +5,19 @@
 namespace nbx::osc {
 namespace {
 
-// A neighbour works on one piece while we write the next, so smaller pieces start it sooner. On a network
-// each message costs system calls.
-constexpr std::size_t mailbox_piece = std::size_t{16} << 10;
-constexpr std::size_t network_piece = std::size_t{32} << 10;
 // From this size on, an operand goes straight into a neighbour's mailbox.
 constexpr std::size_t worth_own_message = std::size_t{4} << 10;
+
+// A neighbour works on one piece while we write the next, so it gets several. On a network each message costs
+// system calls.
+std::size_t piece_of(std::uint64_t bytes, const Channel &channel) noexcept
+{
+    constexpr std::size_t longest_by_mailbox = std::size_t{16} << 10;
+    constexpr std::size_t by_network = std::size_t{32} << 10;
+    return channel.uses_mailbox() ? std::clamp<std::size_t>(round_up(bytes / 4, worth_own_message),
+                                                            worth_own_message, longest_by_mailbox)
+                                  : by_network;
+}
 
 void add_operand(Outbox &outbox, const wire::Record &record, Transfer &transfer) noexcept
 {
@@ -52,7 +59,7 @@ Status carry_by_message(Window &window, Target &target, Transfer &transfer)
 {
     window.counters().add_message(transfer.bytes);
     const wire::Record kind = transfer.record();
-    const std::size_t piece = target.link.channel().uses_mailbox() ? mailbox_piece : network_piece;
+    const std::size_t piece = piece_of(transfer.bytes, target.link.channel());
     for (std::uint64_t left = transfer.bytes; left != 0;) {
         const std::size_t bytes = std::min<std::uint64_t>(left, piece);
         const auto has_room = [&] {
