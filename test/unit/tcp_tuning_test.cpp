@@ -25,6 +25,16 @@ TEST(TcpSegments, AreEnlarged)
     EXPECT_GE(segment_kibibytes(), 64U); // newer releases cap a header there
 }
 
+TEST(TcpSegments, AreAnnouncedAsInEffect)
+{
+    Overrides environment;
+    environment.set("UCX_TCP_TX_SEG_SIZE", "24k");
+    const auto context = Context::create("tcp");
+    ASSERT_TRUE(context);
+    EXPECT_EQ(context->tcp_segments().sent, 24U << 10);
+    EXPECT_EQ(context->tcp_segments().received, 256U << 10);
+}
+
 TEST(TcpSegments, StayAsTheUserSetThem)
 {
     for (const auto &[name, value] :

@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/environment.hpp"
 #include "opal/mca/common/nbx/ucx_catalogue.hpp"
+#include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
@@ -17,15 +18,10 @@ constexpr TcpSegments ucx_defaults{8 * kibibyte, 64 * kibibyte};
 constexpr std::uint64_t enlarged_bytes = 256 * kibibyte;
 constexpr const char *enlarged = "256K";
 
-std::uint64_t size_of(const std::string &values, const std::string &field)
+std::uint64_t size_in(const std::string &value) noexcept
 {
-    const std::string label = "UCX_TCP_" + field + "=";
-    const std::size_t found = values.find(label);
-    const std::size_t start = found + label.size();
     std::size_t bytes = 0;
-    if (found != std::string::npos) {
-        ucs_str_to_memunits(values.substr(start, values.find('\n', start) - start).c_str(), &bytes);
-    }
+    ucs_str_to_memunits(value.c_str(), &bytes);
     return bytes;
 }
 
@@ -36,31 +32,44 @@ bool is_in_environment(std::string_view field)
                        [&](const Variable &one) { return one.name.ends_with(field); });
 }
 
-// Older releases want a transport's setting without its prefix, and newer ones with it. Each ignores the
-// other.
-void enlarge(ucp_config_t *config, const std::string &field)
+// Older releases want a transport's setting without its prefix, and newer ones with it. Each ignores or
+// refuses the other. Any other failure leaves us not knowing the size, which we must announce.
+std::optional<Reason> enlarge(ucp_config_t *config, const std::string &field, std::uint64_t &bytes)
 {
-    ucp_config_modify(config, field.c_str(), enlarged);
-    ucp_config_modify(config, ("TCP_" + field).c_str(), enlarged);
+    const LogCapture log;
+    for (const std::string &name : {field, "TCP_" + field}) {
+        const ucs_status_t status = ucp_config_modify(config, name.c_str(), enlarged);
+        if (status == UCS_OK) {
+            bytes = enlarged_bytes;
+        } else if (status != UCS_ERR_NO_ELEM && status != UCS_ERR_INVALID_PARAM) {
+            return log.failure(Cause::ucx_failed, "enlarging UCX's TCP segments", status);
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace
 
 Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config)
 {
-    const auto values = values_in_effect();
+    const auto values = values_in_effect("tcp", {"TX_SEG_SIZE", "RX_SEG_SIZE"});
     if (!values) {
         return values.reason();
     }
-    TcpSegments segments{size_of(*values, "TX_SEG_SIZE"), size_of(*values, "RX_SEG_SIZE")};
+    if (values->empty()) {
+        return TcpSegments{};
+    }
+    TcpSegments segments{size_in(values->front()), size_in(values->back())};
     if (segments.received != ucx_defaults.received || is_in_environment("RX_SEG_SIZE")) {
         return segments;
     }
-    enlarge(config, "RX_SEG_SIZE");
-    segments.received = enlarged_bytes;
-    if (segments.sent == ucx_defaults.sent && !is_in_environment("TX_SEG_SIZE")) {
-        enlarge(config, "TX_SEG_SIZE");
-        segments.sent = enlarged_bytes;
+    auto failure = enlarge(config, "RX_SEG_SIZE", segments.received);
+    if (!failure && segments.received == enlarged_bytes && segments.sent == ucx_defaults.sent &&
+        !is_in_environment("TX_SEG_SIZE")) {
+        failure = enlarge(config, "TX_SEG_SIZE", segments.sent);
+    }
+    if (failure) {
+        return *failure;
     }
     return segments;
 }

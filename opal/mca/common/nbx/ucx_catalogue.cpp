@@ -4,6 +4,7 @@
 #include "opal/mca/common/nbx/ucx_log.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <ucs/config/global_opts.h>
 #include <uct/api/uct.h>
@@ -65,8 +66,35 @@ std::vector<uct_component_h> load_components()
     return {components, components + count};
 }
 
+using Domain = Handle<uct_md_h, uct_md_close>;
+
+// Null if no component has this name, or its settings are malformed.
+Result<Domain> open_domain_called(const char *name, const LogCapture &log)
+{
+    uct_component_h *components = nullptr;
+    unsigned count = 0;
+    ucs_status_t status = uct_query_components(&components, &count);
+    const Handle<uct_component_h *, uct_release_component_list> owner{components};
+    uct_md_h opened = nullptr;
+    for (unsigned i = 0; status == UCS_OK && opened == nullptr && i < count; ++i) {
+        uct_component_attr_t attributes{};
+        attributes.field_mask = UCT_COMPONENT_ATTR_FIELD_NAME;
+        status = uct_component_query(components[i], &attributes);
+        uct_md_config_t *settings = nullptr;
+        if (status == UCS_OK && std::string_view{attributes.name} == name &&
+            uct_md_config_read(components[i], nullptr, nullptr, &settings) == UCS_OK) {
+            const Handle<void *, uct_config_release> config{settings};
+            status = uct_md_open(components[i], name, settings, &opened);
+        }
+    }
+    if (status != UCS_OK) {
+        return log.failure(Cause::ucx_failed, std::string{"reading UCX's settings for "} + name, status);
+    }
+    return Domain{opened};
+}
+
 // Reads every table of settings from the variables that start with `prefix`, and prints what `flags` ask.
-Result<std::string> try_to_read_all_tables(const char *prefix, int flags)
+std::string read_all_tables(const char *prefix, int flags)
 {
     // Newer releases take a filter as a fifth argument. nbx may run on a newer UCX than it was built with, so
     // it always passes one, which C's calling conventions let the older ones ignore.
@@ -74,14 +102,9 @@ Result<std::string> try_to_read_all_tables(const char *prefix, int flags)
     const volatile auto untyped = reinterpret_cast<void (*)()>(ucs_config_parser_print_all_opts);
     const auto print = reinterpret_cast<Print>(untyped);
     load_components();
-    return printed_by("reading UCX's tables", [&](std::FILE *stream) {
+    auto printed = printed_by("reading UCX's tables", [&](std::FILE *stream) {
         print(stream, prefix, flags, &ucs_config_global_list, nullptr);
     });
-}
-
-std::string read_all_tables(const char *prefix, int flags)
-{
-    auto printed = try_to_read_all_tables(prefix, flags);
     return printed ? std::move(*printed) : std::string{};
 }
 
@@ -122,10 +145,26 @@ Names setting_names()
         prefix);
 }
 
-Result<std::string> values_in_effect()
+Result<Names> values_in_effect(const char *transport, const Names &fields)
 {
-    const LogCapture silence;
-    return try_to_read_all_tables("UCX_", UCS_CONFIG_PRINT_CONFIG);
+    const LogCapture log;
+    const auto domain = open_domain_called(transport, log);
+    if (!domain) {
+        return domain.reason();
+    }
+    uct_iface_config_t *settings = nullptr;
+    if (*domain == nullptr ||
+        uct_md_iface_config_read(domain->get(), transport, nullptr, nullptr, &settings) != UCS_OK) {
+        return Names{};
+    }
+    const Handle<void *, uct_config_release> config{settings};
+    Names values;
+    for (const std::string &field : fields) {
+        std::array<char, 64> value{};
+        uct_config_get(settings, field.c_str(), value.data(), value.size());
+        values.emplace_back(value.data());
+    }
+    return values;
 }
 
 void set_if_global(const std::string &name, const std::string &value)

@@ -15,8 +15,9 @@ std::vector<Transport> transports_of_host();
 Names setting_names();
 Names parse_setting_names(std::string_view printed, std::string_view prefix);
 
-// Every setting as a line of "UCX_NAME=value".
-Result<std::string> values_in_effect();
+// Settings of a transport whose component has its name, such as tcp, from the environment or UCX's
+// configuration file. Empty if UCX lacks the transport, or cannot parse its settings.
+Result<Names> values_in_effect(const char *transport, const Names &fields);
 
 // UCX reads its global settings when it is loaded, and skips those that it cannot parse. This sets one later.
 // Any other name is ignored.
