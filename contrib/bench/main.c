@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* bench allocate|create|dynamic GROUP..., where a group is sweep, applications or threads.
- * Prints "ROW NANOSECONDS" for each row: the time of one step in the median batch, on the slowest rank.
+ * Prints "ROW NANOSECONDS" for each row: the time of one step in the median batch, from the first
+ * rank's start to the last one's end. All ranks must be on one machine, whose clock they read.
  * A row that leaves the wrong sum in the window prints "ROW wrong". */
 #include "bench.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { BATCHES = 5 };
-static const double batch_seconds = 0.01;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
 
 static void open_window(bench_t *bench, const char *flavour)
 {
@@ -65,16 +73,17 @@ static long drain(const bench_t *bench)
 static double time_batch(const bench_t *bench, const kernel_t *kernel, long steps, long *added)
 {
     MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
+    const double start = now();
     if (kernel->setting != ONE_ORIGIN || bench->rank == 0) {
         *added += kernel->run(bench, steps);
     }
     if (kernel->setting == LOCK_ALL) {
         MPI_Win_flush_all(bench->win);
     }
-    double seconds = MPI_Wtime() - start;
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    return seconds;
+    /* Ranks that share a core may run one after the other, so no rank's own time would do. */
+    double ends[] = {-start, now()};
+    MPI_Allreduce(MPI_IN_PLACE, ends, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return ends[0] + ends[1];
 }
 
 static int ascending(const void *one, const void *other)
@@ -84,6 +93,8 @@ static int ascending(const void *one, const void *other)
 
 static double seconds_per_step(const bench_t *bench, const kernel_t *kernel, long *added)
 {
+    /* Where cores are shared, a batch must be much longer than a time slice. */
+    const double batch_seconds = bench->ranks > 2 || kernel == thread_kernels ? 0.04 : 0.01;
     long steps = 1;
     time_batch(bench, kernel, 2, added); /* the first contact connects the ranks */
     while (time_batch(bench, kernel, steps, added) < batch_seconds) {
