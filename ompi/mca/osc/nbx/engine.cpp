@@ -7,6 +7,39 @@
 #include <mutex>
 
 namespace nbx::osc {
+namespace {
+
+// The launcher does not always know that threads share a core, so a long wait yields in any case. A yield
+// that takes a few microseconds has let another waiter run, and then the next wait yields sooner. One that
+// takes a time slice has gone to someone who computes.
+constexpr unsigned most_polls_before_yield = 2048;
+constexpr unsigned fewest_polls_before_yield = 16;
+thread_local unsigned polls_before_yield = most_polls_before_yield;
+
+void yield_and_learn() noexcept
+{
+    constexpr std::chrono::nanoseconds longest_alone{1500};
+    constexpr std::chrono::microseconds longest_turn{100};
+    const auto start = Clock::now();
+    sched_yield();
+    const auto away = Clock::now() - start;
+    const bool took_turns = away > longest_alone && away < longest_turn;
+    polls_before_yield = took_turns ? fewest_polls_before_yield : most_polls_before_yield;
+}
+
+// Open MPI's own waits never yield unless told to. So a target yields once after it has served someone who
+// then falls silent, perhaps for want of this core.
+void yield_after_serving(bool has_served) noexcept
+{
+    thread_local unsigned polls_left = 0;
+    if (has_served) {
+        polls_left = polls_before_yield;
+    } else if (polls_left != 0 && --polls_left == 0) {
+        yield_and_learn();
+    }
+}
+
+} // namespace
 
 Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept
     : worker_{worker}, stall_limit_{parameters.stall_seconds}, waits_between_rounds_{
@@ -100,8 +133,6 @@ unsigned Engine::progress()
 
 void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
 {
-    // The launcher does not always know that ranks share a core.
-    constexpr unsigned idle_polls_before_yield = 2048;
     const bool crowded = idle_polls != 0 && nbx_ranks_outnumber_cores();
     const bool round_is_due = ++waits_ >= waits_between_rounds_;
     const char *call = call_;
@@ -113,8 +144,8 @@ void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
     worker_.ownership().unlock();
     if (round_is_due || crowded) {
         nbx_progress_all();
-    } else if (idle_polls > idle_polls_before_yield) {
-        sched_yield();
+    } else if (idle_polls > fewest_polls_before_yield && idle_polls > polls_before_yield) {
+        yield_and_learn();
     } else if (!worker_.ownership().biased()) {
         cpu_pause();
     }
@@ -150,6 +181,7 @@ unsigned Engine::poll_and_complete_requests() noexcept
     }
     Completion *finished = finished_.take();
     worker_.ownership().unlock();
+    yield_after_serving(events != 0 || finished != nullptr);
     for (; finished != nullptr; ++events) {
         nbx_request_complete(std::exchange(finished, finished->next_finished));
     }
