@@ -85,5 +85,26 @@ TEST_P(SplitCopy, IsRightWhenTheSystemRefusesEitherSide)
     forbidden = false;
 }
 
+// Too short to share. After the first in an epoch, these take a quick form.
+TEST_P(SplitCopy, ShortOnesAreRightWhenTheSystemBeginsToRefuse)
+{
+    constexpr int bytes = 5000;
+    constexpr int pairs = 4;
+    const Window window{flavour(), std::size_t{2} * pairs * bytes};
+    Model model{window};
+    {
+        const Epoch epoch{window, Sync::asserted_fence};
+        for (int piece = 0; piece < 2 * pairs; ++piece) {
+            forbidden = piece >= pairs;
+            model.perform(0, 1,
+                          {.call = piece % 2 == 0 ? Call::put : Call::get,
+                           .offset = static_cast<std::size_t>(piece) * bytes,
+                           .target_layout = {bytes, MPI_BYTE}});
+        }
+    }
+    forbidden = false;
+    model.check_after_epoch();
+}
+
 } // namespace
 } // namespace nbx::test

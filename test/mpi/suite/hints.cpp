@@ -68,6 +68,19 @@ TEST_P(InfoKeys, SettingOneLeavesTheOthers)
         window, {{"accumulate_ordering", "rar,waw"}, {"accumulate_ops", "same_op"}, {"no_locks", "false"}});
 }
 
+TEST_P(InfoKeys, BelongToOneWindow)
+{
+    const Window untouched{flavour(), 8};
+    {
+        const Window freed{flavour(), 8};
+        MPI_Win_set_info(freed.get(), Info{{{"accumulate_ops", "same_op"}}}.get());
+    }
+    MPI_Win_set_info(untouched.get(), Info{{{"accumulate_ordering", "none"}}}.get());
+    expect_reported(untouched, {{"accumulate_ordering", "none"}, {"accumulate_ops", "same_op_no_op"}});
+    expect_reported(Window{flavour(), 8},
+                    {{"accumulate_ordering", "rar,raw,war,waw"}, {"accumulate_ops", "same_op_no_op"}});
+}
+
 TEST_P(InfoKeys, AWindowWithoutLocksStillHasActiveEpochs)
 {
     const Window window{flavour(), sizeof(int), {.hints = {{"no_locks", "true"}}}};

@@ -99,6 +99,18 @@ TEST_P(Windows, WorkOnSplitAndReorderedCommunicators)
     expect_rank_passes_right(world);
 }
 
+// Ranks agree once for each communicator, and a new one often has the address and number of the last.
+TEST_P(Windows, WorkOnCommunicatorsThatTakeEachOthersPlace)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    for (int outsider = 0; outsider < size_of(MPI_COMM_WORLD); ++outsider) {
+        const Comm comm = Comm::split(MPI_COMM_WORLD, rank == outsider ? 0 : 1, rank);
+        for (int windows = rank == outsider ? 0 : 2; windows > 0; --windows) {
+            expect_rank_passes_right(Window{flavour(), sizeof(int), {.comm = comm.get()}});
+        }
+    }
+}
+
 TEST(WindowLifetime, OutlastsItsCommunicator)
 {
     int cell = -1;
