@@ -1,4 +1,4 @@
-# Only for the stand-alone build: an Open MPI tree lists its tools by hand.
+# Serves both the stand-alone build and an Open MPI source tree.
 AM_CPPFLAGS = -I$(top_srcdir) -DNBX_VERSION='"$(NBX_VERSION)"' -DNBX_HIDING_FILE='"$(NBX_HIDING_FILE)"' \
     $(osc_nbx_CPPFLAGS)
 AM_CXXFLAGS = $(NBX_CXXFLAGS)

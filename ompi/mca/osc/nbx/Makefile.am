@@ -1,6 +1,10 @@
 # Serves both the stand-alone build and an Open MPI source tree.
 include $(srcdir)/Makefile.sources
 
+# Only an Open MPI tree sets osc_nbx_tools; see configure.m4.
+SUBDIRS = . $(osc_nbx_tools)
+DIST_SUBDIRS = $(SUBDIRS)
+
 AM_CPPFLAGS = -I$(top_srcdir) -DNBX_VERSION='"$(NBX_VERSION)"' -DOMPI_SKIP_MPICXX $(osc_nbx_CPPFLAGS)
 AM_CFLAGS = $(NBX_CFLAGS) -fvisibility=hidden
 AM_CXXFLAGS = $(NBX_CXXFLAGS) -fvisibility=hidden -fvisibility-inlines-hidden

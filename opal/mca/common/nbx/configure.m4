@@ -52,23 +52,32 @@ AC_DEFUN([NBX_COMPILE_AS_DSO], [
 
 AC_DEFUN([MCA_opal_common_nbx_COMPILE_MODE], [NBX_COMPILE_AS_DSO([$4])])
 
-dnl MCA_opal_common_nbx_CONFIG(IF-BUILDABLE, IF-NOT): leaves the reason for a refusal in nbx_obstacle.
+AC_DEFUN([_NBX_OBSTACLE], [nbx_obstacle="${nbx_obstacle:+$nbx_obstacle; }$1"])
+
+dnl _NBX_FIND_OBSTACLES: lists them all in nbx_obstacle, since Open MPI's configure takes minutes to run again.
+AC_DEFUN([_NBX_FIND_OBSTACLES], [
+    nbx_obstacle=
+    AS_CASE([$OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION], [4.1|5.0], [],
+            [_NBX_OBSTACLE([Open MPI $OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION is not supported: nbx needs 4.1 or 5.0])])
+    OMPI_CHECK_UCX([common_nbx],
+        [NBX_CHECK_UCX_VERSION([$common_nbx_CPPFLAGS], [], [_NBX_OBSTACLE([UCX is older than 1.13])])],
+        [_NBX_OBSTACLE([UCX was not found])])
+    NBX_CHECK_CXX20([], [_NBX_OBSTACLE([there is no C++20 compiler])])
+    AS_IF([test "$enable_dlopen" = no || test "$enable_shared" = no],
+          [_NBX_OBSTACLE([this Open MPI will not load plug-ins])])
+])
+
+dnl MCA_opal_common_nbx_CONFIG(IF-BUILDABLE, IF-NOT): leaves the reasons for a refusal in nbx_obstacle.
 AC_DEFUN([MCA_opal_common_nbx_CONFIG], [
     AC_CONFIG_FILES([opal/mca/common/nbx/Makefile])
 
-    nbx_obstacle=
-    OMPI_CHECK_UCX([common_nbx],
-        [NBX_CHECK_UCX_VERSION([$common_nbx_CPPFLAGS], [], [nbx_obstacle="UCX is older than 1.13"])],
-        [nbx_obstacle="UCX was not found"])
-    NBX_CHECK_CXX20([], [nbx_obstacle="there is no C++20 compiler"])
-    AS_IF([test "$enable_dlopen" = no || test "$enable_shared" = no],
-          [nbx_obstacle="it is a plug-in, and this Open MPI will not load any"])
-    AS_CASE([$OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION], [4.1|5.0], [],
-            [nbx_obstacle="it supports only Open MPI 4.1 and 5.0"])
+    _NBX_FIND_OBSTACLES
     AS_IF([test -z "$nbx_obstacle"],
           [nbx_have_common=$should_build
            $1],
           [AC_MSG_WARN([nbx is left out: $nbx_obstacle])
+           dnl The warning scrolls away, but people read the summary.
+           OPAL_SUMMARY_ADD([Miscellaneous], [nbx is left out], [], [$nbx_obstacle])
            $2])
 
     dnl Open MPI 5.0 chooses no optimisation for C++.
