@@ -13,8 +13,14 @@ AC_DEFUN([NBX_SYSTEM_INCLUDES], [
     AC_SUBST([$1])
 ])
 
+dnl _NBX_PREFER_OMPI_PACKAGES: an Open MPI that brings its own UCX, hwloc or PMIx must be matched with those.
+AC_DEFUN([_NBX_PREFER_OMPI_PACKAGES], [
+    export PKG_CONFIG_PATH="${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$ompi_libdir/pkgconfig"
+])
+
 dnl NBX_FIND_UCX: sets UCX_CPPFLAGS and UCX_LIBS.
 AC_DEFUN([NBX_FIND_UCX], [
+    AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
     AC_ARG_WITH([ucx],
         [AS_HELP_STRING([--with-ucx=DIR], [the UCX installed in DIR (default: the one pkg-config finds)])])
     AS_CASE([$with_ucx],
@@ -33,11 +39,6 @@ AC_DEFUN([NBX_FIND_UCX], [
         [AC_MSG_ERROR([the UCX in $ucx_libdir is older than 1.13: name a newer one with --with-ucx=DIR])])
 ])
 
-dnl _NBX_PREFER_OMPI_PACKAGES: an Open MPI that brings its own hwloc or PMIx must be matched with those.
-AC_DEFUN([_NBX_PREFER_OMPI_PACKAGES], [
-    export PKG_CONFIG_PATH="${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$ompi_libdir/pkgconfig"
-])
-
 dnl NBX_FIND_HWLOC: sets HWLOC_CPPFLAGS and HWLOC_LIBS.
 AC_DEFUN([NBX_FIND_HWLOC], [
     AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
@@ -51,11 +52,25 @@ dnl Open MPI 4.1, which hides PMIx behind an interface of its own.
 AC_DEFUN([NBX_FIND_PMIX], [
     AC_REQUIRE([_NBX_PREFER_OMPI_PACKAGES])
     AS_CASE([$OMPI_VERSION], [4.*], [], [
-        PKG_CHECK_MODULES([PMIX], [pmix], [],
-            [AC_MSG_ERROR([PMIx was not found: install libpmix-dev, or set PKG_CONFIG_PATH])])
-        pmix_prefix=`$PKG_CONFIG --variable=prefix pmix`
-        NBX_PMIX_COMPONENTDIR=`$PKG_CONFIG --variable=libdir pmix`/pmix])
+        AS_IF([test -f "$ompi_libdir/libpmix.so" && test ! -f "$ompi_libdir/pkgconfig/pmix.pc"],
+              [_NBX_USE_PMIX_BESIDE_OMPI], [_NBX_USE_PMIX_OF_PKG_CONFIG])])
     AC_SUBST([NBX_PMIX_COMPONENTDIR])
+])
+
+dnl conda-forge's PMIx has no pmix.pc, so pkg-config would answer with the system's. It has no headers
+dnl either, and those come with --with-ompi-source.
+AC_DEFUN([_NBX_USE_PMIX_BESIDE_OMPI], [
+    PMIX_CFLAGS=-I$ompi_includedir
+    PMIX_LIBS="-L$ompi_libdir -lpmix"
+    pmix_prefix=$ompi_prefix
+    NBX_PMIX_COMPONENTDIR=$ompi_libdir/pmix
+])
+
+AC_DEFUN([_NBX_USE_PMIX_OF_PKG_CONFIG], [
+    PKG_CHECK_MODULES([PMIX], [pmix], [],
+        [AC_MSG_ERROR([PMIx was not found: install libpmix-dev, or set PKG_CONFIG_PATH])])
+    pmix_prefix=`$PKG_CONFIG --variable=prefix pmix`
+    NBX_PMIX_COMPONENTDIR=`$PKG_CONFIG --variable=libdir pmix`/pmix
 ])
 
 dnl NBX_FIND_TEST_TOOLS: sets GTEST_CFLAGS, GTEST_LIBS, CAF, CAFRUN and OSHCC. nbx builds without them.

@@ -6,7 +6,7 @@ AC_DEFUN([NBX_FIND_OMPI_INTERNALS], [
         [AS_HELP_STRING([--with-ompi-source=DIR],
             [take the internal headers from DIR, a configured tree of the same Open MPI version])])
     AS_IF([test -n "$with_ompi_source"], [_NBX_USE_SOURCE_HEADERS], [_NBX_USE_INSTALLED_HEADERS])
-    NBX_SYSTEM_INCLUDES([OMPI_INTERNAL_CPPFLAGS], [$ompi_internal_includes $PMIX_CFLAGS])
+    NBX_SYSTEM_INCLUDES([OMPI_INTERNAL_CPPFLAGS], [$ompi_internal_includes $PMIX_CFLAGS $bundled_pmix_includes])
     nbx_fallback=`cd "$srcdir/config/fallback" && pwd`
     OMPI_INTERNAL_CPPFLAGS="$OMPI_INTERNAL_CPPFLAGS -idirafter $nbx_fallback"
 
@@ -40,6 +40,8 @@ Run Open MPI's configure there, with the options that ompi_info lists as "Config
     for nbx_dir in "$ompi_build" "$ompi_source"; do
         ompi_internal_includes="$ompi_internal_includes -I$nbx_dir -I$nbx_dir/opal/include -I$nbx_dir/ompi/include -I$nbx_dir/orte/include"
     done
+    AS_IF([test -f "$ompi_build/3rd-party/openpmix/config.status"],
+          [bundled_pmix_includes="-I$ompi_build/3rd-party/openpmix/include -I$ompi_source/3rd-party/openpmix/include"])
 ])
 
 AC_DEFUN([_NBX_OMPI_INTERNAL_INCLUDES], [[
@@ -57,7 +59,8 @@ AC_DEFUN([_NBX_CHECK_HEADERS_COMPILE], [
         [AC_MSG_RESULT([yes])],
         [AC_MSG_RESULT([no])
          AC_MSG_ERROR([Open MPI's internal headers do not compile; config.log says why.
-They include those of libevent, hwloc and PMIx: install libevent-dev, libhwloc-dev and libpmix-dev.])])
+They include those of libevent, hwloc and PMIx: install libevent-dev, libhwloc-dev and libpmix-dev.
+If this Open MPI's PMIx has no headers, configure the tree for --with-ompi-source with --with-pmix=internal.])])
 ])
 
 dnl Options such as --enable-debug change the structures, and Open MPI's loader would not notice.
