@@ -1,4 +1,4 @@
-EXTRA_DIST = fuzz
+EXTRA_DIST = fuzz installing
 
 if HAVE_GTEST
 SUBDIRS = unit startup mpi
