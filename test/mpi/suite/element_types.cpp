@@ -298,6 +298,16 @@ std::vector<Member> pairs()
     };
 }
 
+// An Open MPI built without Fortran has empty stand-ins for Fortran's sized types, and its argument
+// checks refuse to reduce Fortran's pairs.
+bool is_available(MPI_Datatype type)
+{
+    const bool is_fortran_pair = type == MPI_2INTEGER || type == MPI_2REAL || type == MPI_2DOUBLE_PRECISION;
+    int size = 0;
+    MPI_Type_size(is_fortran_pair ? MPI_INTEGER4 : type, &size);
+    return size > 0;
+}
+
 std::string name_of(const Member &member)
 {
     std::array<char, MPI_MAX_OBJECT_NAME> name{};
@@ -313,7 +323,9 @@ std::vector<ElementType> element_types()
     std::vector<ElementType> types;
     const auto add = [&types](Family family, bool swappable, const std::vector<Member> &members) {
         for (const Member &member : members) {
-            types.push_back({name_of(member), member.type, member.arithmetic, ops_of(family), swappable});
+            if (is_available(member.type)) {
+                types.push_back({name_of(member), member.type, member.arithmetic, ops_of(family), swappable});
+            }
         }
     };
     add(Family::c_integer, true, c_integers());
