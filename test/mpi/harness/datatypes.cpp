@@ -4,22 +4,6 @@
 #include <cstdlib>
 
 namespace nbx::test {
-namespace {
-
-// Calls visit(offset, count) for runs of instances that cover the layout. A debug build of Open MPI takes
-// several instances of a type with a negative extent to be out of bounds, so those go one at a time.
-void for_each_run(Layout layout, auto visit)
-{
-    MPI_Aint lower_bound = 0;
-    MPI_Aint extent = 0;
-    MPI_Type_get_extent(layout.type, &lower_bound, &extent);
-    const int run = extent < 0 ? 1 : layout.count;
-    for (int first = 0; first < layout.count; first += run) {
-        visit(first * extent, run);
-    }
-}
-
-} // namespace
 
 Footprint footprint_of(Layout layout)
 {
@@ -43,10 +27,7 @@ Bytes pack(const void *buffer, Layout layout)
     size *= layout.count;
     Bytes packed(size);
     if (int position = 0; size != 0) {
-        for_each_run(layout, [&](MPI_Aint offset, int count) {
-            MPI_Pack(static_cast<const char *>(buffer) + offset, count, layout.type, packed.data(), size,
-                     &position, MPI_COMM_SELF);
-        });
+        MPI_Pack(buffer, layout.count, layout.type, packed.data(), size, &position, MPI_COMM_SELF);
     }
     return packed;
 }
@@ -54,10 +35,8 @@ Bytes pack(const void *buffer, Layout layout)
 void unpack(const Bytes &packed, void *buffer, Layout layout)
 {
     if (int position = 0; !packed.empty()) {
-        for_each_run(layout, [&](MPI_Aint offset, int count) {
-            MPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position,
-                       static_cast<char *>(buffer) + offset, count, layout.type, MPI_COMM_SELF);
-        });
+        MPI_Unpack(packed.data(), static_cast<int>(packed.size()), &position, buffer, layout.count,
+                   layout.type, MPI_COMM_SELF);
     }
 }
 
