@@ -50,7 +50,7 @@ mpi4py_runs() {
 part_conda() {
     make_conda_environment
     configure_conda_headers
-    PATH=$conda/bin:$PATH configure_build conda --with-ompi-source="$conda_headers"
+    PATH=$conda/bin:$PATH configure_build conda --with-ompi="$conda" --with-ompi-source="$conda_headers"
     build_nbx
     logged "$build/install.log" make -C "$build" install
     step "configure asks for the source of conda-forge's Open MPI" conda_needs_the_source "$build"

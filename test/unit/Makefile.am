@@ -14,3 +14,4 @@ check-local: unit_tests$(EXEEXT)
 	@$(srcdir)/run ./unit_tests$(EXEEXT)
 
 EXTRA_DIST = run
+CLEANFILES = unit_tests.log
