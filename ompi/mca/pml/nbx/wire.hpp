@@ -63,6 +63,9 @@ struct Offer {
     std::uint64_t size;
     Route route;
     std::uint64_t address;
+
+    // False for what stands for a message that came whole.
+    bool wants_answer() const noexcept { return ticket.id != 0; }
 };
 
 struct Withdrawal {

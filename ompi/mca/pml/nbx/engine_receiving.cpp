@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// An engine as it takes in records.
+#include "ompi/mca/pml/nbx/engine.hpp"
+
+namespace nbx::pml {
+namespace {
+
+bool is_consistent(const wire::Offer &offer, Bytes data) noexcept
+{
+    return offer.wants_answer() &&
+           (offer.route == wire::Route::enclosed ? offer.size == data.size() : offer.size != 0);
+}
+
+template <Plain Body>
+std::optional<Body> body_of(Unpacker &record) noexcept
+{
+    const Bytes bytes = record.take(sizeof(Body));
+    return record.ok() ? std::optional{load<Body>(bytes.data())} : std::nullopt;
+}
+
+ArrivalPtr take_from(std::vector<ArrivalPtr> &arrivals, const wire::Ticket &ticket)
+{
+    const auto found = std::find_if(arrivals.begin(), arrivals.end(),
+                                    [&](const ArrivalPtr &one) { return one->offer.ticket == ticket; });
+    if (found == arrivals.end()) {
+        return nullptr;
+    }
+    ArrivalPtr taken = std::move(*found);
+    arrivals.erase(found);
+    return taken;
+}
+
+} // namespace
+
+// Matching touches the program's buffers through Open MPI's convertors, and may ask PMIx for an address.
+// Neither is for the helper thread.
+void Engine::receive(Bytes message)
+{
+    if (worker().ownership().is_borrowed() || !parked_.empty()) [[unlikely]] {
+        parked_.emplace_back(message.begin(), message.end());
+    } else {
+        handle(message);
+    }
+}
+
+unsigned Engine::handle_parked()
+{
+    const std::vector<Blob> messages = std::exchange(parked_, {});
+    for (const Blob &message : messages) {
+        handle(message);
+    }
+    return static_cast<unsigned>(messages.size());
+}
+
+void Engine::handle(Bytes message)
+{
+    wire::for_each_record(message, [this](wire::Kind kind, Unpacker record) {
+        if (kind != wire::Kind::whole) {
+            handle_record(kind, record);
+        } else if (const auto envelope = body_of<wire::Envelope>(record)) {
+            arrive({*envelope, {}, record.rest().size(), wire::Route::enclosed, 0}, record.rest());
+        }
+    });
+}
+
+void Engine::handle_record(wire::Kind kind, Unpacker record)
+{
+    if (kind == wire::Kind::offer) {
+        if (const auto offer = body_of<wire::Offer>(record); offer && is_consistent(*offer, record.rest())) {
+            arrive(*offer, record.rest());
+        }
+    } else if (kind == wire::Kind::withdraw) {
+        if (const auto withdrawal = body_of<wire::Withdrawal>(record)) {
+            answer_withdrawal(*withdrawal);
+        }
+    } else {
+        handle_for_link(kind, record);
+    }
+}
+
+// These records answer one of ours, so there is a link. Each body starts with a ticket.
+void Engine::handle_for_link(wire::Kind kind, Unpacker record)
+{
+    Unpacker from_start = record;
+    const auto ticket = body_of<wire::Ticket>(record);
+    const auto found = ticket ? links_.find(ticket->writer) : links_.end();
+    if (!ticket || found == links_.end()) {
+        return;
+    }
+    Link &link = found->second;
+    switch (kind) {
+    case wire::Kind::fragment: link.take_fragment(ticket->id, record.rest()); break;
+    case wire::Kind::help:
+        if (const auto order = body_of<wire::CopyOrder>(from_start)) {
+            link.help_with_copy(*order);
+        }
+        break;
+    case wire::Kind::done:
+    case wire::Kind::pull:
+    case wire::Kind::withdrawn:
+    case wire::Kind::too_late: link.hear_answer(kind, ticket->id); break;
+    default: break;
+    }
+}
+
+void Engine::arrive(const wire::Offer &offer, Bytes data)
+{
+    Communicator *communicator = find(offer.envelope.context);
+    if (communicator == nullptr) [[unlikely]] {
+        early_.push_back(new_arrival(offer, data));
+    } else if (!communicator->has_rank(offer.envelope.source)) [[unlikely]] {
+        return;
+    } else if (Operation *receive = communicator->match(offer.envelope)) {
+        deliver(offer, data, *receive);
+    } else {
+        communicator->keep(new_arrival(offer, data));
+    }
+}
+
+ArrivalPtr Engine::new_arrival(const wire::Offer &offer, Bytes data)
+{
+    count(NBX_UNEXPECTED_MESSAGES);
+    if (spare_.empty()) {
+        spare_.push_back(std::make_unique<Arrival>());
+    }
+    ArrivalPtr arrival = std::move(spare_.back());
+    spare_.pop_back();
+    arrival->offer = offer;
+    arrival->data.assign(data.begin(), data.end());
+    return arrival;
+}
+
+void Engine::deliver(ArrivalPtr arrival, Operation &receive)
+{
+    constexpr std::size_t most_spare = 64;
+    deliver(arrival->offer, arrival->data, receive);
+    if (spare_.size() < most_spare) {
+        spare_.push_back(std::move(arrival));
+    }
+}
+
+void Engine::deliver(const wire::Offer &offer, Bytes data, Operation &receive)
+{
+    const std::size_t room = receive.buffer.size;
+    receive.outcome = {offer.envelope.source, offer.envelope.tag, std::min<std::size_t>(offer.size, room),
+                       offer.size > room, false};
+    if (offer.route == wire::Route::enclosed) {
+        unpack(receive.buffer, 0, data);
+        depot_.finished.add(receive);
+    }
+    Link *link = offer.wants_answer() ? link_to(offer.ticket.writer) : nullptr;
+    if (link != nullptr && offer.route == wire::Route::enclosed) {
+        link->answer(wire::Kind::done, offer.ticket.id);
+    } else if (link != nullptr) {
+        link->accept(offer, receive);
+    }
+}
+
+ArrivalPtr Engine::take_unmatched(const wire::Withdrawal &withdrawal)
+{
+    Communicator *communicator = find(withdrawal.context);
+    if (Arrival *arrival = communicator != nullptr ? communicator->find(withdrawal.ticket) : nullptr) {
+        return communicator->take(*arrival);
+    }
+    ArrivalPtr early = take_from(early_, withdrawal.ticket);
+    return early != nullptr ? std::move(early) : take_from(abandoned_, withdrawal.ticket);
+}
+
+void Engine::answer_withdrawal(const wire::Withdrawal &withdrawal)
+{
+    const ArrivalPtr unmatched = take_unmatched(withdrawal);
+    if (unmatched != nullptr && unmatched->offer.route == wire::Route::ucx) {
+        depot_.rendezvous.decline(withdrawal.ticket);
+    }
+    if (Link *link = link_to(withdrawal.ticket.writer)) {
+        link->answer(unmatched != nullptr ? wire::Kind::withdrawn : wire::Kind::too_late,
+                     withdrawal.ticket.id);
+    }
+}
+
+} // namespace nbx::pml
