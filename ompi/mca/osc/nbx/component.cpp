@@ -70,6 +70,11 @@ int Component::query(const nbx_creation_t &call)
     Comm comm{call.comm};
     const bool needs_one_host = call.flavor == MPI_WIN_FLAVOR_SHARED;
     if (const auto priority = earlier_priority(comm, needs_one_host)) {
+        if (nbx_is_verbose()) {
+            const Priority &own =
+                (*start_once())->priority(Service::one_sided, nbx_comm_spans_hosts(comm.get()));
+            remark(describe(Verdict{std::nullopt, *priority, &own}));
+        }
         return *priority;
     }
     if (const auto absence = cards_.find_absence(comm)) {
