@@ -46,7 +46,11 @@ struct Ticket {
     nbx_process_name_t writer;
     std::uint64_t id;
 
-    auto operator<=>(const Ticket &) const = default;
+    bool operator==(const Ticket &) const = default;
+    bool operator<(const Ticket &other) const noexcept
+    {
+        return id != other.id ? id < other.id : writer < other.writer;
+    }
 };
 
 // The best way to an offer's data. The receiver can always pull instead.

@@ -91,11 +91,14 @@ std::optional<Reason> Context::check_version()
                       ", and nbx needs 1.13"};
 }
 
-Result<Context> Context::create(const std::string &transports)
+Result<Context> Context::create(const std::string &transports, bool uses_rendezvous)
 {
     const auto config = read_config(transports);
     if (!config) {
         return config.reason();
+    }
+    if (uses_rendezvous) {
+        tune_rendezvous(config->get());
     }
     const auto segments = enlarge_tcp_segments(config->get());
     if (!segments) {

@@ -52,7 +52,7 @@ public:
     // Comes before any other call to UCX.
     static std::optional<Reason> check_version();
     // `transports` replaces UCX_TLS, unless it is empty.
-    static Result<Context> create(const std::string &transports = {});
+    static Result<Context> create(const std::string &transports = {}, bool uses_rendezvous = false);
 
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/precautions.hpp"
 
+#include "opal/mca/common/nbx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 
 namespace nbx {
@@ -18,16 +19,8 @@ TransportList wanted_transports()
         return {};
     }
     const ConfigHandle config{settings};
-    const auto printed = printed_by("reading UCX_TLS", [&](std::FILE *stream) {
-        ucp_config_print(settings, stream, nullptr, UCS_CONFIG_PRINT_CONFIG);
-    });
-    constexpr std::string_view label = "UCX_TLS=";
-    const std::size_t found = printed ? printed->find(label) : std::string::npos;
-    if (found == std::string::npos) {
-        return {};
-    }
-    const std::size_t start = found + label.size();
-    return TransportList::parse(printed->substr(start, printed->find('\n', start) - start));
+    const std::string value = value_in(settings, "TLS");
+    return value.empty() ? TransportList{} : TransportList::parse(value);
 }
 
 } // namespace

@@ -116,7 +116,8 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
     const Precautions precautions =
         take_precautions(settings.local_pids, settings.unknown_neighbours, settings.ucx_workers());
     const LogCapture log;
-    auto context = Context::create(precautions.transports);
+    auto context =
+        Context::create(precautions.transports, settings.preferences.service == Service::point_to_point);
     if (!context) {
         return context.reason();
     }

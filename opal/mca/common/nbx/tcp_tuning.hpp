@@ -22,6 +22,13 @@ struct TcpSegments {
 // Leaves alone what the user has set, in the environment or in UCX's configuration file.
 Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config);
 
+// Before 1.16, UCX's rendezvous over TCP is faster with messages than with its default, emulated puts. Asking
+// for gets has that effect, and is the default where there is RDMA. Leaves alone what the user has set.
+void tune_rendezvous(ucp_config_t *config);
+
+// One of UCP's own settings, such as TLS. Empty if it cannot be read.
+std::string value_in(const ucp_config_t *config, const std::string &field);
+
 // UCX crashes on a segment that is larger than its own.
 std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &theirs, int their_rank);
 
