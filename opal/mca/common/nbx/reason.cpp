@@ -3,6 +3,8 @@
 
 #include "opal/mca/common/nbx/limits.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -10,76 +12,66 @@ namespace nbx {
 namespace {
 
 struct Entry {
+    Cause cause;
     std::string_view code;
     std::string_view headline;
     std::string_view fix;
 };
 
+constexpr std::array entries{
+    Entry{Cause::ucx_too_old, "ucx-too-old", "UCX is too old",
+          "Install UCX 1.13 or newer, or put it first in LD_LIBRARY_PATH."},
+    Entry{Cause::bad_setting, "bad-setting", "UCX rejects a setting", "Correct the setting, or unset it."},
+    Entry{Cause::ignored_setting, "ignored-setting", "a setting is not understood",
+          "Correct the setting, or unset it."},
+    Entry{Cause::no_transport, "no-transport", "UCX has no usable transport",
+          "Check that UCX is installed with its shared-memory and TCP transports."},
+    Entry{Cause::not_allowed, "not-allowed", "UCX has none of the transports that nbx was told to require",
+          "Unset that parameter, or add a transport that this host has."},
+    Entry{Cause::ucx_failed, "ucx-failed", "a call to UCX failed",
+          "Run again with UCX_LOG_LEVEL=debug to see what led up to it."},
+    Entry{Cause::system_failed, "system-failed", "the system refused a request",
+          "Check the limits of this job or container; nbx-doctor lists them."},
+    Entry{Cause::out_of_memory, "out-of-memory", "there is not enough memory",
+          "Ask for a smaller window, or give the job more memory."},
+    Entry{Cause::descriptor_limit, "descriptor-limit", "too few files may be open",
+          "Raise ulimit -n for the ranks, to 1024 or more."},
+    Entry{Cause::locked_memory_limit, "locked-memory-limit",
+          "too little memory may be locked for the network card",
+          "Set ulimit -l unlimited for the ranks, and for the daemon that starts them."},
+    Entry{Cause::file_size_limit, "file-size-limit", "the limit on file size also limits shared memory",
+          "Raise ulimit -f for the ranks."},
+    Entry{Cause::shm_full, "shm-full", "/dev/shm is too small for UCX",
+          "Enlarge /dev/shm (docker run --shm-size=1g), or let UCX_TLS include sysv."},
+    Entry{Cause::registration_failed, "registration-failed", "UCX cannot register the window's memory",
+          "Check that all of the window's memory is allocated and writable."},
+    Entry{Cause::unreachable, "unreachable", "two ranks have no transport in common",
+          "Give all ranks the same UCX_TLS and UCX_NET_DEVICES, or unset both."},
+    Entry{Cause::missing_on_rank, "missing-on-rank", "a rank has not loaded nbx",
+          "Install nbx on every host and give all ranks the same settings, or turn it off everywhere "
+          "with --mca osc ^nbx."},
+    Entry{Cause::wire_mismatch, "wire-mismatch", "the ranks have different versions of nbx",
+          "Install the same release of nbx on every host."},
+    Entry{Cause::abi_mismatch, "abi-mismatch", "nbx was built for another Open MPI",
+          "Build nbx again, against the Open MPI that runs this program."},
+    Entry{Cause::not_one_host, "not-one-host", "a shared window needs ranks that can map each other's memory",
+          "Make the window on a communicator from MPI_Comm_split_type(MPI_COMM_TYPE_SHARED), with a "
+          "host's ranks in one container."},
+    Entry{Cause::pml_mismatch, "pml-mismatch", "the ranks chose different pmls",
+          "Give all ranks the same --mca pml, and install nbx on every host."},
+    Entry{Cause::communicator_limit, "communicator-limit", "all communicators are in use",
+          "Free those that the program no longer needs, or raise the parameter on all ranks."},
+};
+static_assert(entries.size() == static_cast<std::size_t>(Cause::communicator_limit) + 1,
+              "each cause has a row");
+
+// A cause may come from a rank with another release.
 Entry entry_of(Cause cause) noexcept
 {
-    switch (cause) {
-    case Cause::ucx_too_old:
-        return {"ucx-too-old", "UCX is too old",
-                "Install UCX 1.13 or newer, or put it first in LD_LIBRARY_PATH."};
-    case Cause::bad_setting:
-        return {"bad-setting", "UCX rejects a setting", "Correct the setting, or unset it."};
-    case Cause::ignored_setting:
-        return {"ignored-setting", "a setting is not understood", "Correct the setting, or unset it."};
-    case Cause::no_transport:
-        return {"no-transport", "UCX has no usable transport",
-                "Check that UCX is installed with its shared-memory and TCP transports."};
-    case Cause::not_allowed:
-        return {"not-allowed", "UCX has none of the transports that nbx was told to require",
-                "Unset that parameter, or add a transport that this host has."};
-    case Cause::ucx_failed:
-        return {"ucx-failed", "a call to UCX failed",
-                "Run again with UCX_LOG_LEVEL=debug to see what led up to it."};
-    case Cause::system_failed:
-        return {"system-failed", "the system refused a request",
-                "Check the limits of this job or container; nbx-doctor lists them."};
-    case Cause::out_of_memory:
-        return {"out-of-memory", "there is not enough memory",
-                "Ask for a smaller window, or give the job more memory."};
-    case Cause::descriptor_limit:
-        return {"descriptor-limit", "too few files may be open",
-                "Raise ulimit -n for the ranks, to 1024 or more."};
-    case Cause::locked_memory_limit:
-        return {"locked-memory-limit", "too little memory may be locked for the network card",
-                "Set ulimit -l unlimited for the ranks, and for the daemon that starts them."};
-    case Cause::file_size_limit:
-        return {"file-size-limit", "the limit on file size also limits shared memory",
-                "Raise ulimit -f for the ranks."};
-    case Cause::shm_full:
-        return {"shm-full", "/dev/shm is too small for UCX",
-                "Enlarge /dev/shm (docker run --shm-size=1g), or let UCX_TLS include sysv."};
-    case Cause::registration_failed:
-        return {"registration-failed", "UCX cannot register the window's memory",
-                "Check that all of the window's memory is allocated and writable."};
-    case Cause::unreachable:
-        return {"unreachable", "two ranks have no transport in common",
-                "Give all ranks the same UCX_TLS and UCX_NET_DEVICES, or unset both."};
-    case Cause::missing_on_rank:
-        return {"missing-on-rank", "a rank has not loaded nbx",
-                "Install nbx on every host and give all ranks the same settings, or turn it off everywhere "
-                "with --mca osc ^nbx."};
-    case Cause::wire_mismatch:
-        return {"wire-mismatch", "the ranks have different versions of nbx",
-                "Install the same release of nbx on every host."};
-    case Cause::abi_mismatch:
-        return {"abi-mismatch", "nbx was built for another Open MPI",
-                "Build nbx again, against the Open MPI that runs this program."};
-    case Cause::not_one_host:
-        return {"not-one-host", "a shared window needs ranks that can map each other's memory",
-                "Make the window on a communicator from MPI_Comm_split_type(MPI_COMM_TYPE_SHARED), with a "
-                "host's ranks in one container."};
-    case Cause::pml_mismatch:
-        return {"pml-mismatch", "the ranks chose different pmls",
-                "Give all ranks the same --mca pml, and install nbx on every host."};
-    case Cause::communicator_limit:
-        return {"communicator-limit", "all communicators are in use",
-                "Free those that the program no longer needs, or raise the parameter on all ranks."};
-    }
-    return {"unknown", "the cause is unknown", "Run nbx-doctor."};
+    const auto *const found = std::find_if(entries.begin(), entries.end(),
+                                           [cause](const Entry &one) { return one.cause == cause; });
+    return found != entries.end() ? *found
+                                  : Entry{cause, "unknown", "the cause is unknown", "Run nbx-doctor."};
 }
 
 } // namespace
