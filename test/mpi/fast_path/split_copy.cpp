@@ -11,6 +11,8 @@
 #include <atomic>
 #include <cerrno>
 
+#include <sched.h>
+
 namespace {
 
 // These stand between nbx and the system calls.
@@ -47,11 +49,34 @@ ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_c
 namespace nbx::test {
 namespace {
 
+// Keeps this thread on one core, another for each rank. On a shared one the origin would always finish alone.
+class OwnCore {
+public:
+    explicit OwnCore(int rank)
+    {
+        sched_getaffinity(0, sizeof allowed_, &allowed_);
+        cpu_set_t one{};
+        for (int core = 0, place = rank % CPU_COUNT(&allowed_); place >= 0; ++core) {
+            if (CPU_ISSET(core, &allowed_) && place-- == 0) {
+                CPU_SET(core, &one);
+            }
+        }
+        sched_setaffinity(0, sizeof one, &one);
+    }
+    OwnCore(const OwnCore &) = delete;
+    OwnCore &operator=(const OwnCore &) = delete;
+    ~OwnCore() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+
+private:
+    cpu_set_t allowed_{};
+};
+
 // Whether the rank gets to a chunk is a race, so this goes on until it has tried.
 void transfer_until_attempt(Flavour flavour, Call call, int rank)
 {
     constexpr int most_rounds = 2000;
     const Window window{flavour, 3 * mib};
+    const OwnCore core{window.rank()};
     Model model{window};
     attempts = 0;
     for (int round = 0; round < most_rounds && gather_from_all(attempts, window.comm())[rank] == 0; ++round) {
