@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/hazards.hpp"
 
+#include "opal/mca/common/nbx/environment.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -25,12 +25,6 @@ Finding hazard(std::string code, Level level, std::string what, std::string reme
     return {Topic::hazards, std::move(code), std::move(what), level, std::move(remedy)};
 }
 
-std::string variable(const char *name, const std::string &fallback = {})
-{
-    const char *value = std::getenv(name);
-    return value != nullptr ? value : fallback;
-}
-
 bool has_rdma(const Patient &patient)
 {
     return std::any_of(patient.transports.begin(), patient.transports.end(),
@@ -42,8 +36,9 @@ Names hwloc_plugin_directories()
     Dl_info library{};
     const bool is_known = dladdr(dlsym(RTLD_NEXT, "hwloc_get_api_version"), &library) != 0;
     std::string path =
-        variable("HWLOC_PLUGINS_PATH",
-                 is_known ? (std::filesystem::path{library.dli_fname}.parent_path() / "hwloc").string() : "");
+        value_of_variable("HWLOC_PLUGINS_PATH")
+            .value_or(is_known ? (std::filesystem::path{library.dli_fname}.parent_path() / "hwloc").string()
+                               : "");
     std::replace(path.begin(), path.end(), ':', ',');
     return items_of(path);
 }
@@ -51,7 +46,7 @@ Names hwloc_plugin_directories()
 Hazard gpu_plugins(const Patient &patient)
 {
     const Names directories = hwloc_plugin_directories();
-    Names blacklist = items_of(variable("HWLOC_PLUGINS_BLACKLIST"));
+    Names blacklist = items_of(value_of_variable("HWLOC_PLUGINS_BLACKLIST").value_or(""));
     Names found;
     for (const std::string &plugin :
          items_of("hwloc_cuda hwloc_nvml hwloc_opencl hwloc_rsmi hwloc_levelzero hwloc_gl")) {
@@ -78,7 +73,7 @@ Hazard gpu_plugins(const Patient &patient)
 Hazard hidden_components(const Patient &patient)
 {
     if (patient.is_launched ? patient.installation.has("nbx")
-                            : !variable("PMIX_MCA_mca_base_component_path").empty()) {
+                            : !value_of_variable("PMIX_MCA_mca_base_component_path").value_or("").empty()) {
         return std::nullopt;
     }
     const std::filesystem::path path{NBX_HIDING_FILE};

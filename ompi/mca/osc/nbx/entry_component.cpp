@@ -77,9 +77,7 @@ int nbx_component_query(const nbx_creation_t *creation)
 try {
     return component->query(*creation);
 } catch (const std::exception &) {
-    // The other ranks are in a collective that we cannot join.
-    nbx_print("osc/nbx: out of memory while making a window");
-    nbx_abort_job(creation->comm);
+    nbx_abort_for_lack_of_memory(creation->comm);
     return -1;
 }
 
@@ -93,8 +91,7 @@ try {
     }
     return error_class;
 } catch (const std::exception &) {
-    nbx_print("osc/nbx: out of memory while making a window");
-    nbx_abort_job(creation->comm);
+    nbx_abort_for_lack_of_memory(creation->comm);
     return MPI_ERR_NO_MEM;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/context.hpp"
 
+#include "opal/mca/common/nbx/ucx_catalogue.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
@@ -75,20 +76,15 @@ std::vector<Transport> parse_transports(std::string_view context_info)
 
 std::optional<Reason> Context::check_version()
 {
-    constexpr std::pair oldest{1U, 13U};
-    unsigned major = 0;
-    unsigned minor = 0;
-    unsigned release = 0;
-    ucp_get_version(&major, &minor, &release);
-    if (std::pair{major, minor} >= oldest) {
+    const UcxVersion version = loaded_ucx_version();
+    if (version >= UcxVersion{1, 13, 0}) {
         return std::nullopt;
     }
     Dl_info library{};
     const bool is_known = dladdr(reinterpret_cast<void *>(ucp_get_version_string), &library) != 0;
     return Reason{Cause::ucx_too_old, "loading UCX",
-                  std::string{is_known ? library.dli_fname : "the library"} + " is version " +
-                      std::to_string(major) + "." + std::to_string(minor) + "." + std::to_string(release) +
-                      ", and nbx needs 1.13"};
+                  text(is_known ? library.dli_fname : "the library", " is version ", version[0], ".",
+                       version[1], ".", version[2], ", and nbx needs 1.13")};
 }
 
 Result<Context> Context::create(const std::string &transports, bool uses_rendezvous)

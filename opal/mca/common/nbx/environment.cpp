@@ -26,6 +26,12 @@ std::string Variable::assignment() const
     return name + (needs_quotes ? "='" + value + "'" : "=" + value);
 }
 
+std::optional<std::string> value_of_variable(const char *name)
+{
+    const char *value = std::getenv(name);
+    return value != nullptr ? std::optional<std::string>{value} : std::nullopt;
+}
+
 std::vector<Variable> variables_starting_with(std::string_view prefix)
 {
     std::vector<Variable> variables;
@@ -49,8 +55,7 @@ Overrides::~Overrides()
 
 void Overrides::set(const std::string &name, const std::optional<std::string> &value)
 {
-    const char *text = std::getenv(name.c_str());
-    const auto original = text != nullptr ? std::optional<std::string>{text} : std::nullopt;
+    const auto original = value_of_variable(name.c_str());
     // Other threads may be reading the environment, so it is left alone where it can be.
     if (original != value) {
         originals_.emplace_back(name, original);

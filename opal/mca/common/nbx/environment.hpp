@@ -18,6 +18,8 @@ struct Variable {
     std::string assignment() const;
 };
 
+std::optional<std::string> value_of_variable(const char *name);
+
 // In the order of their names.
 std::vector<Variable> variables_starting_with(std::string_view prefix);
 

@@ -51,7 +51,7 @@ std::string advice_for_unknown(const std::string &name, const nbx_parameter_tabl
     std::transform(table.parameters, table.parameters + table.count, std::back_inserter(names),
                    [](const nbx_parameter_t &one) { return one.name; });
     const auto meant = nearest(name, names);
-    return meant ? text("Did you mean ", prefix_of(table), *meant, "?")
+    return meant ? did_you_mean(prefix_of(table) + *meant)
                  : text("ompi_info --param ", table.framework, " nbx --level 9 lists them.");
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/precautions.hpp"
 
-#include "opal/mca/common/nbx/tcp_tuning.hpp"
+#include "opal/mca/common/nbx/ucx_catalogue.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 
 namespace nbx {

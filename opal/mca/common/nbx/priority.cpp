@@ -62,7 +62,7 @@ std::optional<Reason> check_allowed(std::span<const Transport> transports, const
                   name_transports(transports)};
     for (const std::string &name : list.names) {
         if (const auto meant = nearest(name, known_transport_names()); meant && meant != name) {
-            reason.fix = "Did you mean " + *meant + "?";
+            reason.fix = did_you_mean(meant);
         }
     }
     return reason;

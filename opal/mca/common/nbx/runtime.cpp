@@ -47,11 +47,6 @@ unsigned descriptors_needed(unsigned workers) noexcept
     return besides + for_each_worker * workers;
 }
 
-std::string name_offer(const Introduction &process)
-{
-    return process.offer + (process.choices.empty() ? "" : " with " + process.choices);
-}
-
 } // namespace
 
 // A worker costs memory and descriptors, and more than one helps only threads that run at once.
@@ -258,57 +253,6 @@ const Priority &Runtime::priority(Service service, bool across_hosts)
                         preferences_[static_cast<std::size_t>(service)]);
     }
     return known->second;
-}
-
-std::optional<Reason> Runtime::probe(const Peer &peer, int rank)
-{
-    if (auto misfit = check_fit(self_.tcp_segments, peer.tcp_segments, rank)) {
-        return misfit;
-    }
-    const std::lock_guard lock{answers_mutex_};
-    const auto [answer, is_new] =
-        probes_.try_emplace({peer.transports, peer.kernel_id == self_.kernel_id, peer.reaches_other_hosts});
-    if (is_new) {
-        answer->second = try_to_connect(peer);
-    }
-    if (answer->second && answer->second->cause == Cause::unreachable) {
-        return explain_unreachable(*answer->second, peer, rank);
-    }
-    return answer->second;
-}
-
-std::optional<Reason> Runtime::try_to_connect(const Peer &peer)
-{
-    // Older releases of UCX take any TCP address for reachable, and fail at the first message.
-    if (peer.kernel_id != self_.kernel_id && !(peer.reaches_other_hosts && self_.reaches_other_hosts)) {
-        return Reason{Cause::unreachable, {}, "ranks on two hosts both need a network device other than lo"};
-    }
-    Worker &worker = *workers_.front();
-    const std::lock_guard owner{worker.ownership()};
-    const auto endpoint = worker.channel(peer, 0).endpoint();
-    return endpoint ? std::nullopt : std::optional{endpoint.reason()};
-}
-
-Reason Runtime::explain_unreachable(Reason reason, const Peer &peer, int rank) const
-{
-    const std::string other = "rank " + std::to_string(rank);
-    reason.step = "connecting to " + other + " on " + peer.host_name;
-    reason.setting = self_.choices;
-    reason.offer = self_.offer + ", while " + other + " has " + name_offer(peer);
-    // Newer releases of UCX drop posix by themselves, without a word.
-    if (peer.kernel_id == self_.kernel_id && mentions(lower_case(self_.choices), "posix") &&
-        !mentions(self_.transports, "posix") && is_dev_shm_small(1, settings_.ucx_workers())) {
-        return blame_limit({Cause::shm_full, reason.step,
-                            "UCX has left out posix for lack of room in /dev/shm", self_.choices});
-    }
-    if (self_.choices == peer.choices) {
-        reason.fix =
-            self_.choices.empty()
-                ? "Check that the hosts share a network; run nbx-doctor under mpirun to compare them."
-                : "Allow a transport and a device that lead to the other rank, or unset the setting to let "
-                  "UCX choose.";
-    }
-    return reason;
 }
 
 } // namespace nbx

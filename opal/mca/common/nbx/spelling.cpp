@@ -87,4 +87,9 @@ std::optional<std::string> nearest(std::string_view typed, std::span<const std::
     return best;
 }
 
+std::string did_you_mean(const std::optional<std::string> &meant)
+{
+    return meant ? "Did you mean " + *meant + "?" : "";
+}
+
 } // namespace nbx

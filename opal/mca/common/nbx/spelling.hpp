@@ -24,5 +24,7 @@ std::optional<bool> truth_of(std::string_view typed);
 
 // The valid name that `typed` is a slip for, if one is close enough to suggest. Case does not count.
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> valid);
+// The question, or nothing if nothing was meant.
+std::string did_you_mean(const std::optional<std::string> &meant);
 
 } // namespace nbx

@@ -76,28 +76,10 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config)
 
 void tune_rendezvous(ucp_config_t *config)
 {
-    unsigned major = 0;
-    unsigned minor = 0;
-    unsigned release = 0;
-    ucp_get_version(&major, &minor, &release);
-    if (std::pair{major, minor} < std::pair{1U, 16U} && !is_in_environment("RNDV_SCHEME") &&
+    if (loaded_ucx_version() < UcxVersion{1, 16, 0} && !is_in_environment("RNDV_SCHEME") &&
         value_in(config, "RNDV_SCHEME") == "auto") {
         ucp_config_modify(config, "RNDV_SCHEME", "get_zcopy"); // a failure only costs speed
     }
-}
-
-std::string value_in(const ucp_config_t *config, const std::string &field)
-{
-    const auto printed = printed_by("reading UCX's settings", [&](std::FILE *stream) {
-        ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG);
-    });
-    const std::string label = "UCX_" + field + "=";
-    const std::size_t found = printed ? printed->find(label) : std::string::npos;
-    if (found == std::string::npos) {
-        return {};
-    }
-    const std::size_t start = found + label.size();
-    return printed->substr(start, printed->find('\n', start) - start);
 }
 
 std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &theirs, int their_rank)

@@ -26,9 +26,6 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config);
 // for gets has that effect, and is the default where there is RDMA. Leaves alone what the user has set.
 void tune_rendezvous(ucp_config_t *config);
 
-// One of UCP's own settings, such as TLS. Empty if it cannot be read.
-std::string value_in(const ucp_config_t *config, const std::string &field);
-
 // UCX crashes on a segment that is larger than its own.
 std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &theirs, int their_rank);
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include <unistd.h>
+
 #include <ucs/config/global_opts.h>
 #include <uct/api/uct.h>
 extern "C" {
@@ -14,6 +16,8 @@ extern "C" {
 
 namespace nbx {
 namespace {
+
+using Domain = Handle<uct_md_h, uct_md_close>;
 
 void add_transports(uct_component_h component, const char *domain_name, std::vector<Transport> &transports)
 {
@@ -26,7 +30,7 @@ void add_transports(uct_component_h component, const char *domain_name, std::vec
     if (uct_md_open(component, domain_name, settings, &opened) != UCS_OK) {
         return;
     }
-    const Handle<uct_md_h, uct_md_close> domain{opened};
+    const Domain domain{opened};
     uct_tl_resource_desc_t *resources = nullptr;
     unsigned count = 0;
     if (uct_md_query_tl_resources(opened, &resources, &count) != UCS_OK) {
@@ -65,8 +69,6 @@ std::vector<uct_component_h> load_components()
     const Handle<uct_component_h *, uct_release_component_list> owner{components};
     return {components, components + count};
 }
-
-using Domain = Handle<uct_md_h, uct_md_close>;
 
 // Null if no component has this name, or its settings are malformed.
 Result<Domain> open_domain_called(const char *name, const LogCapture &log)
@@ -110,6 +112,15 @@ std::string read_all_tables(const char *prefix, int flags)
 
 } // namespace
 
+UcxVersion loaded_ucx_version() noexcept
+{
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned release = 0;
+    ucp_get_version(&major, &minor, &release);
+    return {major, minor, release};
+}
+
 std::vector<Transport> transports_of_host()
 {
     const LogCapture silence;
@@ -120,6 +131,15 @@ std::vector<Transport> transports_of_host()
         }
     }
     return transports;
+}
+
+bool kernel_has_device(const std::string &name)
+{
+    const std::size_t colon = name.find(':');
+    const std::string path = colon == std::string::npos ? "/sys/class/net/" + name
+                                                        : "/sys/class/infiniband/" + name.substr(0, colon) +
+                                                              "/ports/" + name.substr(colon + 1);
+    return !name.ends_with(':') && access(path.c_str(), F_OK) == 0;
 }
 
 Names parse_setting_names(std::string_view printed, std::string_view prefix)
@@ -165,6 +185,20 @@ Result<Names> values_in_effect(const char *transport, const Names &fields)
         values.emplace_back(value.data());
     }
     return values;
+}
+
+std::string value_in(const ucp_config_t *config, const std::string &field)
+{
+    const auto printed = printed_by("reading UCX's settings", [&](std::FILE *stream) {
+        ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG);
+    });
+    const std::string label = "UCX_" + field + "=";
+    const std::size_t found = printed ? printed->find(label) : std::string::npos;
+    if (found == std::string::npos) {
+        return {};
+    }
+    const std::size_t start = found + label.size();
+    return printed->substr(start, printed->find('\n', start) - start);
 }
 
 void set_if_global(const std::string &name, const std::string &value)

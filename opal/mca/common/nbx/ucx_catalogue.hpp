@@ -5,11 +5,21 @@
 #include "opal/mca/common/nbx/context.hpp"
 #include "opal/mca/common/nbx/spelling.hpp"
 
+#include <array>
+
 namespace nbx {
+
+// Major, minor and release. Of all these calls, only this one is safe in a release that we do not know.
+using UcxVersion = std::array<unsigned, 3>;
+UcxVersion loaded_ucx_version() noexcept;
 
 // Every transport on this host, whatever UCX_TLS and UCX_NET_DEVICES say. It opens each device, so it is
 // slow.
 std::vector<Transport> transports_of_host();
+
+// By UCX's name for it, such as eth0 or mlx5_0:1. Asking the kernel is much quicker than opening every
+// device.
+bool kernel_has_device(const std::string &name);
 
 // The names of UCX's settings, without "UCX_".
 Names setting_names();
@@ -18,6 +28,9 @@ Names parse_setting_names(std::string_view printed, std::string_view prefix);
 // Settings of a transport whose component has its name, such as tcp, from the environment or UCX's
 // configuration file. Empty if UCX lacks the transport, or cannot parse its settings.
 Result<Names> values_in_effect(const char *transport, const Names &fields);
+
+// One of UCP's own settings, such as TLS. Empty if it cannot be read.
+std::string value_in(const ucp_config_t *config, const std::string &field);
 
 // UCX reads its global settings when it is loaded, and skips those that it cannot parse. This sets one later.
 // Any other name is ignored.

@@ -23,6 +23,9 @@ struct UcxSetting {
     std::string fix{};
 
     std::string_view stem() const noexcept; // the name after "UCX_"
+    bool is_list() const;                   // of transports or devices
+    // The worst judgement stands.
+    void judge(Standing new_standing, std::string new_remark, std::string new_fix = {});
 };
 
 // A value that UCX refused, in the form that its syntax asks for. Nothing stands for unset.

@@ -65,8 +65,7 @@ int nbx_module_create(const nbx_creation_t *creation, void **base)
 {
     nbx_module_t *module = calloc(1, sizeof *module);
     if (module == NULL) {
-        nbx_print("osc/nbx: out of memory while making a window");
-        nbx_abort_job(creation->comm); /* the other ranks would wait for us */
+        nbx_abort_for_lack_of_memory(creation->comm);
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     void *memory = NULL;

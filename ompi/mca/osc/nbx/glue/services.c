@@ -87,7 +87,8 @@ bool nbx_is_verbose(void)
            opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
 }
 
-void nbx_abort_job(ompi_communicator_t *comm)
+void nbx_abort_for_lack_of_memory(ompi_communicator_t *comm)
 {
+    nbx_print("osc/nbx: out of memory while making a window");
     ompi_mpi_abort(comm, MPI_ERR_OTHER);
 }

@@ -16,8 +16,8 @@ enum class LockType : std::uint8_t { shared, exclusive, guest };
 //
 // MPI_Win_lock_all locks ranks as it meets them, in no fixed order. If it queued behind a writer that waits
 // for another MPI_Win_lock_all, the two could deadlock. So a guest takes no ticket: it gives the writers
-// before it some time, and then goes ahead of any that is still waiting. That time
-// grows whenever guests who went ahead have outlasted those that the writer met, so it gets its turn.
+// before it some time, and then goes ahead of any that is still waiting. That time grows whenever
+// guests who went ahead have outlasted those that the writer met, so it gets its turn.
 class WindowLock {
 public:
     static constexpr std::chrono::milliseconds guests_patience{50};

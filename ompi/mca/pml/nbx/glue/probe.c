@@ -5,6 +5,21 @@
 #include "ompi/message/message.h"
 #include "opal/runtime/opal_progress.h"
 
+/* Not from Open MPI's free list, whose inline code needs the compiler flags that it was built with. */
+static ompi_message_t *new_message(ompi_communicator_t *comm, nbx_arrival_t *taken,
+                                   const nbx_outcome_t *outcome)
+{
+    ompi_message_t *message = OBJ_NEW(ompi_message_t);
+    if (message != NULL) {
+        OBJ_RETAIN(comm);
+        message->comm = comm;
+        message->req_ptr = taken;
+        message->peer = outcome->source;
+        message->count = outcome->bytes;
+    }
+    return message;
+}
+
 static int look(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *found,
                 ompi_message_t **message, ompi_status_public_t *status)
 {
@@ -17,19 +32,10 @@ static int look(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *
         *found = nbx_pml_probe(nbx_communicator_of(comm), rank, tag, false, &outcome, taking);
     }
     if (message != NULL) {
-        /* Not from Open MPI's free list, whose inline code needs the compiler flags that it was built with.
-         */
-        *message = *found ? OBJ_NEW(ompi_message_t) : MPI_MESSAGE_NULL;
+        *message = *found ? new_message(comm, taken, &outcome) : MPI_MESSAGE_NULL;
         if (*message == NULL) {
             return OMPI_ERR_OUT_OF_RESOURCE;
         }
-    }
-    if (*found && message != NULL) {
-        OBJ_RETAIN(comm);
-        (*message)->comm = comm;
-        (*message)->req_ptr = taken;
-        (*message)->peer = outcome.source;
-        (*message)->count = outcome.bytes;
     }
     return *found ? nbx_fill_status(status, &outcome) : OMPI_SUCCESS;
 }
