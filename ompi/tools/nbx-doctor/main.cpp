@@ -4,7 +4,6 @@
 #include "opal/mca/common/nbx/spelling.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 
 namespace {
 
@@ -29,12 +28,16 @@ Exit status: 0 if nbx can serve, 1 if it cannot, 2 for a wrong option or a failu
 
 ExitStatus diagnose(bool wants_json)
 {
-    // Open MPI would end the job over a component that is named and missing, before we could say why.
+    // Before we could say why, Open MPI would end the job over a component that is named and missing, and
+    // pml/nbx over a UCX that does not start.
     constexpr const char *osc = "OMPI_MCA_osc";
-    const auto selection =
-        std::getenv(osc) != nullptr ? std::optional<std::string>{std::getenv(osc)} : std::nullopt;
+    constexpr const char *pml = "OMPI_MCA_pml";
+    const auto selection = value_of_variable(osc);
     Overrides environment;
     environment.set(osc, std::nullopt);
+    if (value_of_variable(pml) == "nbx") {
+        environment.set(pml, std::nullopt);
+    }
 
     const Job job;
     const Diagnosis diagnosis = examine(job, Installation{selection});
