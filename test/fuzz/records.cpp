@@ -29,7 +29,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
         std::uint8_t words = 0;
         input(words);
         const Bytes bytes = input.take(std::min<std::size_t>(words * std::size_t{8}, input.rest().size()));
-        loopback.engine().receive(Blob{bytes.begin(), bytes.end()});
+        const auto split =
+            bytes.begin() + std::min<std::ptrdiff_t>(sizeof(wire::WholeStart), std::ssize(bytes));
+        if (!loopback.engine().try_receive(Blob{bytes.begin(), split}, Blob{split, bytes.end()})) {
+            loopback.engine().receive(Blob{bytes.begin(), bytes.end()});
+        }
         loopback.settle();
     }
     return 0;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // pml/nbx's core: strided buffers, matching, and records that are not what they should be.
 #include "test/unit/loopback.hpp"
+#include "test/unit/process.hpp"
 
 #include <gtest/gtest.h>
 
@@ -149,6 +150,60 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
     loopback.engine().receive(good);
     EXPECT_TRUE(receive.is_finished);
     EXPECT_EQ(memory, Blob(8, std::byte{0xff}));
+}
+
+// As another process's Channel::try_send_now would, with the size that the record claims.
+void send_in_two_parts(Worker &worker, const WorkerId &sender, std::uint64_t sequence, const Blob &data,
+                       std::size_t claimed)
+{
+    const struct {
+        Envelope envelope;
+        wire::WholeStart start;
+    } header{{sender, sequence, static_cast<std::uint64_t>(Service::point_to_point)},
+             {{wire::Kind::whole, static_cast<std::uint32_t>(sizeof(wire::Envelope) + claimed)}, {{}, 1, 5}}};
+    Runtime &runtime = *nbx::test::started_runtime();
+    const auto endpoint = worker.channel(*runtime.find_peer(runtime.self().name), 0).endpoint();
+    ASSERT_TRUE(endpoint);
+    const ucp_request_param_t parameters{};
+    ASSERT_EQ(ucp_am_send_nbx(*endpoint, Envelope::handler_id, &header, sizeof header, data.data(),
+                              data.size(), &parameters),
+              nullptr);
+}
+
+TEST(Records, InTwoPartsMatchInTheOrderSent)
+{
+    std::mt19937 random{1};
+    const std::array sent{noise(random, 8), noise(random, 13), noise(random, 0), noise(random, 3)};
+    std::array memory{Blob(8), Blob(13), Blob(0), Blob(3)};
+    std::deque<Operation> receives;
+    Loopback loopback;
+    for (Blob &buffer : memory) {
+        loopback.engine().post(loopback.communicator(), receives.emplace_back(operation_on(buffer, 1, 5)));
+    }
+    for (const std::uint64_t sequence : {0, 2, 1, 3}) {
+        send_in_two_parts(loopback.engine().worker(), {77}, sequence, sent.at(sequence),
+                          sent.at(sequence).size());
+    }
+    loopback.settle();
+    EXPECT_EQ(memory, sent);
+    EXPECT_TRUE(std::all_of(receives.begin(), receives.end(), [](const Operation &receive) {
+        return receive.is_finished && !receive.outcome.is_truncated;
+    }));
+}
+
+TEST(Records, InTwoPartsThatClaimMoreThanCameMatchNothing)
+{
+    Blob memory(64);
+    Operation receive = operation_on(memory, 1, 5);
+    Loopback loopback;
+    loopback.engine().post(loopback.communicator(), receive);
+    send_in_two_parts(loopback.engine().worker(), {78}, 0, Blob(8), 64);
+    loopback.settle();
+    EXPECT_FALSE(receive.is_finished);
+
+    send_in_two_parts(loopback.engine().worker(), {78}, 1, Blob(8), 8);
+    loopback.settle();
+    EXPECT_TRUE(receive.is_finished);
 }
 
 } // namespace

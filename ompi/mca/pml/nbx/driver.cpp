@@ -34,11 +34,14 @@ void Driver::let_others_run(Pace &pace) noexcept
 {
     // The launcher does not always know that ranks share a core.
     constexpr unsigned idle_polls_before_yield = 4096;
+    const bool shares_core = nbx_ranks_outnumber_cores();
+    const bool may_share_core = pace.idle_polls > idle_polls_before_yield;
+    pace.is_alone = ownership().biased() && !shares_core && !may_share_core;
     let_go();
-    if (++pace.polls >= polls_between_rounds_ || (pace.idle_polls != 0 && nbx_ranks_outnumber_cores())) {
+    if (pace.polls >= polls_between_rounds_ || (pace.idle_polls != 0 && shares_core)) {
         pace.polls = 0;
         nbx_progress_all();
-    } else if (pace.idle_polls > idle_polls_before_yield) {
+    } else if (may_share_core) {
         sched_yield();
     } else if (!ownership().biased()) {
         cpu_pause();

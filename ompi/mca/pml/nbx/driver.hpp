@@ -23,7 +23,7 @@ public:
         for (bool is_done = done(); !is_done;) {
             pace.idle_polls = engine_.worker().poll() == 0 ? pace.idle_polls + 1 : 0;
             is_done = done();
-            if (!is_done) {
+            if (!is_done && !keeps_polling(pace)) {
                 let_others_run(pace);
             }
         }
@@ -36,8 +36,14 @@ private:
     struct Pace {
         unsigned idle_polls = 0;
         int polls = 0;
+        bool is_alone = false; // no thread wants the ownership, and no rank the core
     };
 
+    // The shorter an idle round is, the sooner it notices a message.
+    bool keeps_polling(Pace &pace) const noexcept
+    {
+        return ++pace.polls < polls_between_rounds_ && pace.is_alone && pace.idle_polls != 0;
+    }
     void let_others_run(Pace &pace) noexcept;
     unsigned let_go() noexcept;
 

@@ -39,6 +39,7 @@ public:
     void cancel(Communicator &communicator, Operation &operation);
 
     void receive(Bytes message) override;
+    bool try_receive(Bytes head, Bytes tail) override;
     unsigned progress() override;
 
 private:
@@ -48,6 +49,7 @@ private:
 
     Communicator *find(const nbx_context_id_t &context) noexcept;
     Link *link_to(nbx_process_name_t process);
+    bool must_park() const noexcept { return worker().ownership().is_borrowed() || !parked_.empty(); }
     unsigned handle_parked();
     void handle(Bytes message);
     void handle_record(wire::Kind kind, Unpacker record);

@@ -36,11 +36,25 @@ ArrivalPtr take_from(std::vector<ArrivalPtr> &arrivals, const wire::Ticket &tick
 // Neither is for the helper thread.
 void Engine::receive(Bytes message)
 {
-    if (worker().ownership().is_borrowed() || !parked_.empty()) [[unlikely]] {
+    if (must_park()) [[unlikely]] {
         parked_.emplace_back(message.begin(), message.end());
     } else {
         handle(message);
     }
+}
+
+[[gnu::flatten]] bool Engine::try_receive(Bytes head, Bytes tail)
+{
+    if (head.size() != sizeof(wire::WholeStart) || must_park()) [[unlikely]] {
+        return false;
+    }
+    const auto start = load<wire::WholeStart>(head.data());
+    if (start.head.kind != wire::Kind::whole || start.head.size != sizeof start.envelope + tail.size())
+        [[unlikely]] {
+        return false;
+    }
+    arrive({start.envelope, {}, tail.size(), wire::Route::enclosed, 0}, tail);
+    return true;
 }
 
 unsigned Engine::handle_parked()

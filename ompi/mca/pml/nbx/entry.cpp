@@ -37,7 +37,7 @@ Communicator &from(nbx_communicator_t *handle) noexcept
 }
 
 // The end of a call that has started an operation.
-nbx_start_t leave(Operation &operation, bool blocks)
+[[gnu::always_inline]] inline nbx_start_t leave(Operation &operation, bool blocks)
 {
     if (blocks) {
         component->driver().wait([&] { return operation.is_finished; });
@@ -140,12 +140,13 @@ void nbx_pml_tell_of_last_communicator(uint32_t limit)
     });
 }
 
-bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size)
+bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size,
+                      bool blocks)
 {
     return with_ownership([&] {
         Link *link = from(communicator).link(rank);
         return link != nullptr && link->try_send(from(communicator).envelope_for(tag),
-                                                 {static_cast<const std::byte *>(data), size});
+                                                 {static_cast<const std::byte *>(data), size}, blocks);
     });
 }
 

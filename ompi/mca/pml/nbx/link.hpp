@@ -42,19 +42,17 @@ public:
     bool retire_if_idle() noexcept;
 
     // As the sender
-    bool try_send(const wire::Envelope &envelope, Bytes bytes) noexcept
+    // A send that does not block may be part of a burst, which send() looks out for.
+    bool try_send(const wire::Envelope &envelope, Bytes bytes, bool blocks) noexcept
     {
-        const Buffer buffer{const_cast<char *>(reinterpret_cast<const char *>(bytes.data())), bytes.size(), 0,
-                            0, nullptr};
-        Data data{&buffer, 0, bytes.size()};
-        if (bytes.size() > wire::most_data || !outbox_.try_post(wire::Kind::whole, envelope, data)) {
-            return false;
+        const bool is_sent = bytes.size() <= wire::most_data &&
+                             (channel_.uses_mailbox()
+                                  ? try_post(envelope, bytes)
+                                  : (blocks || !watches_bursts()) && outbox_.try_send_now(envelope, bytes));
+        if (is_sent) {
+            count(NBX_EAGER_SENDS);
         }
-        count(NBX_EAGER_SENDS);
-        if (std::exchange(round_of_last_post_, depot_.round) == depot_.round) {
-            channel_.expect_more_posts();
-        }
-        return true;
+        return is_sent;
     }
     void send(const wire::Envelope &envelope, Operation &send, bool blocks);
     void withdraw(const nbx_context_id_t &context, const Operation &send);
@@ -89,6 +87,24 @@ private:
     void see_off(bool may_hold = false);
     void watch();
 
+    // Only the helper can promise that a batch leaves while the program computes.
+    bool watches_bursts() const noexcept
+    {
+        return !channel_.uses_mailbox() && !channel_.peer().native_rma && depot_.worker.has_visitor();
+    }
+    bool try_post(const wire::Envelope &envelope, Bytes bytes) noexcept
+    {
+        const Buffer buffer{const_cast<char *>(reinterpret_cast<const char *>(bytes.data())), bytes.size(), 0,
+                            0, nullptr};
+        Data data{&buffer, 0, bytes.size()};
+        if (!outbox_.try_post(wire::Kind::whole, envelope, data)) {
+            return false;
+        }
+        if (std::exchange(round_of_last_post_, depot_.round) == depot_.round) {
+            channel_.expect_more_posts();
+        }
+        return true;
+    }
     wire::Route route_for(const Buffer &buffer) const noexcept;
     void offer(const wire::Envelope &envelope, Operation &send);
     void finish_when_sent(Operation &send);

@@ -18,10 +18,7 @@ void Link::send(const wire::Envelope &envelope, Operation &send, bool blocks)
         depot_.finished.add(send);
         return;
     }
-    // Only the helper can promise that a batch leaves while the program computes.
-    const bool watches_bursts =
-        !blocks && !channel_.uses_mailbox() && !channel_.peer().native_rma && depot_.worker.has_visitor();
-    see_off(watches_bursts && burst_.continues(buffer.size, depot_.round));
+    see_off(!blocks && watches_bursts() && burst_.continues(buffer.size, depot_.round));
     if (outbox_.has_batch()) {
         count(NBX_BATCHED_SENDS);
     }

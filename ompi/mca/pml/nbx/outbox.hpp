@@ -41,6 +41,14 @@ public:
         });
     }
 
+    // Gives UCX a whole message straight from the program's buffer, if it takes that on the spot.
+    bool try_send_now(const wire::Envelope &envelope, Bytes data) noexcept
+    {
+        const wire::Head head{wire::Kind::whole, static_cast<std::uint32_t>(sizeof envelope + data.size())};
+        return batch_ == nullptr &&
+               channel_.try_send_now(Service::point_to_point, wire::WholeStart{head, envelope}, data);
+    }
+
     // Sends a fragment, unless it would have to wait. Returns how much of the data went.
     std::size_t try_stream(const wire::Ticket &ticket, Data data);
 

@@ -41,6 +41,12 @@ struct Envelope {
     std::int32_t tag;
 };
 
+// The start of a record that is sent apart from its data.
+struct WholeStart {
+    Head head;
+    Envelope envelope;
+};
+
 // Names an offer: who wrote this record, and the number that the sender gave the offer.
 struct Ticket {
     nbx_process_name_t writer;

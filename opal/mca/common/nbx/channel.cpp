@@ -25,8 +25,15 @@ Result<ucp_ep_h> connect(ucp_worker_h worker, const Blob &address, const Peer &p
 
 } // namespace
 
+constinit const ucp_request_param_t Channel::on_the_spot = [] {
+    ucp_request_param_t parameters{};
+    parameters.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    parameters.memory_type = UCS_MEMORY_TYPE_HOST;
+    return parameters;
+}();
+
 Channel::Channel(Worker &worker, const Peer &peer, std::uint32_t index, SharedBytes mailbox) noexcept
-    : worker_{worker}, mailbox_{std::move(mailbox)}, peer_{peer}, index_{index}
+    : worker_{worker}, sender_{worker.id()}, mailbox_{std::move(mailbox)}, peer_{peer}, index_{index}
 {
 }
 
@@ -87,7 +94,7 @@ void Channel::send_active_message(MessagePtr message) noexcept
 {
     static_assert(sizeof(Envelope) <= sizeof(Message::envelope));
     const auto service = static_cast<std::size_t>(message->service());
-    store(message->envelope.data(), Envelope{worker_.id(), next_sequences_[service]++, service});
+    store(message->envelope.data(), Envelope{sender_, next_sequences_[service]++, service});
     message->sender_ = this;
 
     ucp_request_param_t parameters{};

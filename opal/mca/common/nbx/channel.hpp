@@ -11,7 +11,8 @@ namespace nbx {
 
 class Worker;
 
-// Travels with each active message. UCX promises no order, so the receiver restores it.
+// Starts the header of each active message; any more of the header is the message's first part. UCX promises
+// no order, so the receiver restores it.
 struct Envelope {
     static constexpr unsigned handler_id = 0;
 
@@ -42,6 +43,27 @@ public:
     {
         return uses_mailbox() && backlog_.empty() && mailbox().try_post(service, fill, taken_hint_);
     }
+    // Gives UCX a message in two parts, with no copy, if it takes them on the spot.
+    template <Plain Head>
+    bool try_send_now(Service service, const Head &head, Bytes tail) noexcept
+    {
+        if (uses_mailbox() || endpoint_ == nullptr || !drained()) {
+            return false;
+        }
+        std::uint64_t &sequence = next_sequences_[static_cast<std::size_t>(service)];
+        const struct {
+            Envelope envelope;
+            Head head;
+        } header{{sender_, sequence, static_cast<std::uint64_t>(service)}, head};
+        static_assert(sizeof header == sizeof(Envelope) + sizeof head);
+        // A failure will show again when the message is sent in the usual way.
+        if (ucp_am_send_nbx(endpoint_, Envelope::handler_id, &header, sizeof header, tail.data(), tail.size(),
+                            &on_the_spot) != nullptr) {
+            return false;
+        }
+        ++sequence;
+        return true;
+    }
     void expect_more_posts() const noexcept { mailbox().expect_more(); }
     // Whether no more than that many messages are still on our side, all of them with UCX.
     bool has_at_most_in_flight(std::uint32_t most) const noexcept
@@ -62,12 +84,15 @@ public:
     void close(std::vector<RequestHandle> &closing);
 
 private:
+    static const ucp_request_param_t on_the_spot;
+
     Mailbox &mailbox() const noexcept { return *reinterpret_cast<Mailbox *>(mailbox_.get()); }
     bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
     static void active_message_sent(void *request, ucs_status_t status, void *message) noexcept;
 
     Worker &worker_;
+    WorkerId sender_;
     SharedBytes mailbox_;
     std::uint32_t taken_hint_ = 0;
     std::uint32_t in_ucx_ = 0;

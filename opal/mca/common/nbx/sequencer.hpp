@@ -27,6 +27,10 @@ public:
         }
     }
 
+    // Whether that message is the next, with none waiting behind it. It can then be handled elsewhere.
+    bool is_only_next(std::uint64_t sequence) const noexcept { return sequence == next_ && early_.empty(); }
+    void skip() noexcept { ++next_; }
+
 private:
     std::uint64_t next_ = 0;
     std::map<std::uint64_t, Blob> early_;

@@ -6,6 +6,17 @@
 #include <new>
 
 namespace nbx {
+namespace {
+
+// Padded, as each service's last record is.
+[[gnu::noinline]] Blob joined(Bytes head, Bytes tail)
+{
+    Blob message(round_up(head.size() + tail.size(), alignof(std::uint64_t)));
+    std::copy(tail.begin(), tail.end(), std::copy(head.begin(), head.end(), message.begin()));
+    return message;
+}
+
+} // namespace
 
 Result<std::unique_ptr<Worker>> Worker::create(const Context &context, Arena &arena, const WorkerId &id,
                                                bool shortcuts)
@@ -65,7 +76,7 @@ unsigned Worker::poll() noexcept
     }
 }
 
-unsigned Worker::poll_mailbox()
+inline unsigned Worker::poll_mailbox()
 {
     Mailbox &box = mailbox();
     unsigned count = 0;
@@ -79,7 +90,7 @@ unsigned Worker::poll_mailbox()
     return count;
 }
 
-unsigned Worker::poll_ucx() noexcept
+inline unsigned Worker::poll_ucx() noexcept
 {
     if (eager_polls_ != 0) {
         --eager_polls_;
@@ -108,11 +119,34 @@ void Worker::deliver(std::size_t service, Bytes message)
     }
 }
 
+inline Sequencer &Worker::sequencer_for(const Envelope &envelope)
+{
+    if (last_sender_ == nullptr || last_sender_->first != envelope.sender) {
+        last_sender_ = &*senders_.try_emplace(envelope.sender).first;
+    }
+    return last_sender_->second[envelope.service];
+}
+
+inline void Worker::take_in(const Envelope &envelope, Bytes head, Bytes tail)
+{
+    Sequencer &sequencer = sequencer_for(envelope);
+    Client *client = clients_[envelope.service];
+    const auto hand_on = [&](Bytes message) { deliver(envelope.service, message); };
+    if (head.empty()) {
+        sequencer.accept(envelope.sequence, tail, hand_on);
+    } else if (sequencer.is_only_next(envelope.sequence) && client != nullptr &&
+               client->try_receive(head, tail)) {
+        sequencer.skip();
+    } else {
+        sequencer.accept(envelope.sequence, joined(head, tail), hand_on);
+    }
+}
+
 ucs_status_t Worker::on_active_message(void *worker, const void *header, std::size_t header_size, void *data,
                                        std::size_t size, const ucp_am_recv_param_t *attributes) noexcept
 {
     // We send neither of these, so they do not come from nbx.
-    if (header_size != sizeof(Envelope) || (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
+    if (header_size < sizeof(Envelope) || (attributes->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0) {
         return UCS_OK;
     }
     auto &self = *static_cast<Worker *>(worker);
@@ -121,9 +155,9 @@ ucs_status_t Worker::on_active_message(void *worker, const void *header, std::si
         return UCS_OK;
     }
     try {
-        self.senders_[envelope.sender][envelope.service].accept(
-            envelope.sequence, {static_cast<const std::byte *>(data), size},
-            [&](Bytes message) { self.deliver(envelope.service, message); });
+        self.take_in(envelope,
+                     Bytes{static_cast<const std::byte *>(header), header_size}.subspan(sizeof envelope),
+                     {static_cast<const std::byte *>(data), size});
     } catch (const std::bad_alloc &) {
         self.fail("handling a message", UCS_ERR_NO_MEMORY);
     }

@@ -12,11 +12,13 @@ namespace nbx {
 
 class Helper;
 
-// A component that a worker serves. Both calls come with the worker's ownership, and perhaps on the helper
+// A component that a worker serves. Its calls come with the worker's ownership, and perhaps on the helper
 // thread: they make no MPI call.
 class Client {
 public:
     virtual void receive(Bytes message) = 0;
+    // For a message that came in two parts. If this returns false, they are joined for receive().
+    virtual bool try_receive(Bytes /*head*/, Bytes /*tail*/) { return false; }
     // Returns how many things moved.
     virtual unsigned progress() = 0;
 
@@ -84,6 +86,8 @@ private:
     unsigned poll_mailbox();
     unsigned poll_ucx() noexcept;
     void deliver(std::size_t service, Bytes message);
+    Sequencer &sequencer_for(const Envelope &envelope);
+    void take_in(const Envelope &envelope, Bytes head, Bytes tail);
     static ucs_status_t on_active_message(void *worker, const void *header, std::size_t header_size,
                                           void *data, std::size_t size,
                                           const ucp_am_recv_param_t *attributes) noexcept;
@@ -102,7 +106,9 @@ private:
     WorkerId id_;
     bool shortcuts_ = true;
     std::unordered_map<WorkerId, Channel, WorkerId::Hash> channels_;
-    std::unordered_map<WorkerId, std::array<Sequencer, service_count>, WorkerId::Hash> senders_;
+    using Senders = std::unordered_map<WorkerId, std::array<Sequencer, service_count>, WorkerId::Hash>;
+    Senders senders_;
+    Senders::pointer last_sender_ = nullptr;
     UcpWorker ucp_; // last, because destroying it runs the callbacks of unfinished sends
 };
 

@@ -6,7 +6,7 @@ static int send_and_wait(const void *address, size_t count, ompi_datatype_t *typ
                          mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
     const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
-    if (nbx_sends_at_once(&call)) {
+    if (nbx_sends_at_once(&call, true)) {
         return OMPI_SUCCESS;
     }
     if (OPAL_UNLIKELY(mode == MCA_PML_BASE_SEND_BUFFERED)) {

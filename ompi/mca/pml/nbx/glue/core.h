@@ -38,7 +38,8 @@ typedef enum {
 } nbx_start_t;
 
 /* Sends one block if that can be done at once, with no operation. */
-bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size);
+bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size,
+                      bool blocks);
 nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send, bool blocks);
 nbx_start_t nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive, bool blocks);
 void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation);

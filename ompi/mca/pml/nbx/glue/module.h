@@ -81,13 +81,13 @@ static inline bool nbx_is_plain(const opal_datatype_t *type)
            type->ub - type->lb == (ptrdiff_t)type->size && !nbx_may_see_devices;
 }
 
-/* The most common send: short, to a neighbour with room in its mailbox. */
-static inline bool nbx_sends_at_once(const nbx_call_t *call)
+/* The most common send: short, and with room in a mailbox or in UCX. */
+static inline bool nbx_sends_at_once(const nbx_call_t *call, bool blocks)
 {
     const opal_datatype_t *type = &call->type->super;
     return call->mode == MCA_PML_BASE_SEND_STANDARD && nbx_is_plain(type) &&
            nbx_pml_try_send(nbx_communicator_of(call->comm), call->rank, call->tag,
-                            (char *)call->address + type->true_lb, call->count * type->size);
+                            (char *)call->address + type->true_lb, call->count * type->size, blocks);
 }
 
 /* Makes a fresh operation. It constructs the convertor if it needs one, and nbx_forget destroys that. */

@@ -6,7 +6,7 @@ static int begin_send(const void *address, size_t count, ompi_datatype_t *type, 
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle)
 {
     const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
-    if (nbx_sends_at_once(&call)) {
+    if (nbx_sends_at_once(&call, false)) {
         *handle = &ompi_request_empty;
         return OMPI_SUCCESS;
     }
