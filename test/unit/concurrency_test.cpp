@@ -188,7 +188,8 @@ TEST(Ownership, KeepsTheProgramAndTheHelperApart)
 TEST(SplitCopy, SharesOutEveryByteOnce)
 {
     for (const std::uint64_t bytes :
-         {SplitCopy::shortest, SplitCopy::shortest + 1, (std::uint64_t{5} << 30) + 3}) {
+         {std::uint64_t{1}, std::uint64_t{40000}, SplitCopy::shortest / 2, SplitCopy::shortest - 1,
+          SplitCopy::shortest, SplitCopy::shortest + 1, (std::uint64_t{5} << 30) + 3}) {
         SplitCopy split{};
         const std::uint32_t job = split.begin(bytes);
         std::uint64_t front = 0;

@@ -54,7 +54,7 @@ bool Link::copy_from_sender(const wire::Offer &offer, const Operation &receive)
                           channel_.peer().arena.pid};
     auto &split = *reinterpret_cast<SplitCopy *>(depot_.split_copy.data());
     const std::uint32_t job = split.begin(bytes);
-    if (bytes >= SplitCopy::shortest && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {
+    if (bytes > wire::most_data && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {
         outbox_.put(wire::Kind::help, wire::CopyOrder{ticket(offer.ticket.id), depot_.split_copy.address(),
                                                       sides.ours, bytes, job});
         see_off();

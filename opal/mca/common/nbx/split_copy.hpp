@@ -26,6 +26,7 @@ struct CopySides {
 // each part is more likely to stay in its processor's cache.
 class SplitCopy {
 public:
+    // Worth sharing with a target that may not be waiting for it.
     static constexpr std::uint64_t shortest = std::uint64_t{256} << 10;
     enum class End : std::uint8_t { front, back };
 
@@ -93,7 +94,8 @@ private:
     {
         constexpr std::uint64_t unit = std::uint64_t{128} << 10;
         constexpr std::uint64_t most_chunks = 4096;
-        return (bytes / unit / most_chunks + 1) * unit;
+        constexpr std::uint64_t page = 4096;
+        return bytes < 2 * unit ? (bytes / 2 / page + 1) * page : (bytes / unit / most_chunks + 1) * unit;
     }
     static std::uint16_t chunk_count(std::uint64_t bytes) noexcept
     {

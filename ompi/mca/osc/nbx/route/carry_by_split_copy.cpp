@@ -20,6 +20,20 @@ bool is_worth_asking(const Target &target) noexcept
     return target.link.channel().is_keeping_up() && !nbx_ranks_outnumber_cores();
 }
 
+bool lead_copy(Window &window, Target &target, const CopySides &sides, Address offset, std::uint64_t bytes)
+{
+    if (bytes < SplitCopy::shortest) {
+        return sides.copy(0, bytes);
+    }
+    SplitCopy &split = window.home().control->own_copy;
+    const std::uint32_t job = split.begin(bytes);
+    if (is_worth_asking(target)) {
+        const wire::CopyOrder order{sides.ours, offset, bytes, job, sides.outwards ? 1U : 0U};
+        target.link.signal(wire::Kind::help_copy, {}, bytes_of(order));
+    }
+    return split.lead(job, bytes, sides);
+}
+
 } // namespace
 
 bool suits_split_copy(const Window &window, const Target &target, const Transfer &transfer) noexcept
@@ -40,14 +54,8 @@ Status carry_by_split_copy(Window &window, Target &target, Transfer &transfer, b
                           target.is_mapped ? target.mapped_base + offset : target.rma.remote_address(offset),
                           puts, target.is_mapped ? 0 : process_of(target)};
 
-    SplitCopy &split = window.home().control->own_copy;
-    const std::uint32_t job = split.begin(transfer.bytes);
-    if (transfer.bytes >= SplitCopy::shortest && is_worth_asking(target)) {
-        const wire::CopyOrder order{sides.ours, offset, transfer.bytes, job, puts ? 1U : 0U};
-        target.link.signal(wire::Kind::help_copy, {}, bytes_of(order));
-    }
     // Doing it all again by another route does no harm.
-    carried = split.lead(job, transfer.bytes, sides);
+    carried = lead_copy(window, target, sides, offset, transfer.bytes);
     target.refuses_cross_memory = !carried;
     if (carried) {
         window.counters().add_mapped(transfer.bytes);
