@@ -40,10 +40,12 @@ void kill_this_process_after(long microseconds)
 // Never returns. The script `leftovers` runs it, and then looks at what remains.
 TEST(Victim, DISABLED_MakesWindowsUntilKilled)
 {
-    if (rank_in(MPI_COMM_WORLD) == 1) {
-        kill_this_process_after(static_cast<long>(number_from_environment("NBX_TEST_KILL_AFTER_US", 1000)));
-    }
-    for (int round = 0;; ++round) {
+    const auto first = number_from_environment("NBX_TEST_KILL_FROM_WINDOW", 0);
+    const auto delay = static_cast<long>(number_from_environment("NBX_TEST_KILL_AFTER_US", 1000));
+    for (std::size_t round = 0;; ++round) {
+        if (round == first && rank_in(MPI_COMM_WORLD) == 1) {
+            kill_this_process_after(delay);
+        }
         const Window window{every_flavour.at(round % every_flavour.size()), mib};
         const Epoch epoch{window, Sync::exclusive_lock};
         EXPECT_EQ(Cell(window, window.right()).fetch_and(MPI_SUM, 1), 0);
