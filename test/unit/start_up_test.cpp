@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The parts of start-up that are pure functions. test/startup runs the whole.
 #include "opal/mca/common/nbx/complaint.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/parameters.hpp"
 #include "opal/mca/common/nbx/precautions.hpp"
 #include "opal/mca/common/nbx/priority.hpp"
@@ -56,16 +57,25 @@ TEST(TransportList, IsCleanedForUcx)
     EXPECT_EQ(TransportList::parse("^").text(), "all");
 }
 
-TEST(Precautions, LeaveOutOnlyWhatWouldFail)
+std::string transports_left(const char *typed, bool may_attach)
 {
-    const auto left = [](const char *typed, Reach reach, bool small) {
-        return precautions_for(TransportList::parse(typed), reach, small).transports;
-    };
-    EXPECT_EQ(left("all", {false, true}, false), "^cma");
-    EXPECT_EQ(left("^ib", {false, false}, false), "^ib,cma,posix");
-    EXPECT_EQ(left("rc,mm", {}, true), "rc,sysv,xpmem");
-    EXPECT_EQ(left("tcp,self", {false, false}, true), "");
-    EXPECT_EQ(left("posix,self", {}, true), "");
+    return precautions_for(TransportList::parse(typed), may_attach).transports;
+}
+
+TEST(Precautions, LeaveOutCmaWhereItWouldFail)
+{
+    EXPECT_EQ(transports_left("^posix", false), "^posix,cma");
+    EXPECT_EQ(transports_left("^posix", true), "");
+    EXPECT_EQ(transports_left("^ib", false), "^ib,cma,posix");
+    EXPECT_EQ(transports_left("tcp,self", false), "");
+}
+
+TEST(Precautions, LeaveOutPosixOnlyForSysv)
+{
+    EXPECT_EQ(transports_left("all", true), "^posix");
+    EXPECT_EQ(transports_left("rc,mm", true), "rc,sysv,xpmem");
+    EXPECT_EQ(transports_left("posix,self", true), "");
+    EXPECT_EQ(transports_left("^sysv", true), "");
 }
 
 TEST(UcxSettings, ValuesAreTidiedToTheirSyntax)

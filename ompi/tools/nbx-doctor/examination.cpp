@@ -2,7 +2,7 @@
 #include "ompi/tools/nbx-doctor/examination.hpp"
 
 #include "ompi/tools/nbx-doctor/hazards.hpp"
-#include "opal/mca/common/nbx/precautions.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/runtime.hpp"
 #include "opal/mca/common/nbx/ucx_settings.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
@@ -141,7 +141,7 @@ int lowest(const Job &job, int own)
 Diagnosis examine(const Job &job, const Installation &installation)
 {
     const RuntimeSettings settings = settings_for(job, installation);
-    const bool shm_is_small = is_dev_shm_small(settings.local_pids.size() + 1, settings.ucx_workers());
+    const bool shm_is_small = is_dev_shm_small((settings.local_pids.size() + 1) * settings.ucx_workers());
     const auto runtime = Runtime::acquire(settings);
     const Result<Priority> priority = meet(job, runtime);
 
@@ -150,7 +150,7 @@ Diagnosis examine(const Job &job, const Installation &installation)
     // The calls that describe UCX are not safe in a release that we do not know.
     if (!Context::check_version()) {
         const Patient patient{installation,         Topology::load(),
-                              transports_of_host(), reach_to(settings.local_pids),
+                              transports_of_host(), may_attach(settings.local_pids),
                               shm_is_small,         job.is_launched()};
         const auto in_use =
             runtime ? std::span{(*runtime)->context().transports()} : std::span<const Transport>{};

@@ -2,6 +2,7 @@
 #include "ompi/tools/nbx-doctor/hazards.hpp"
 
 #include "opal/mca/common/nbx/environment.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
@@ -155,15 +156,14 @@ Hazard small_dev_shm(const Patient &patient)
     if (!patient.dev_shm_is_small) {
         return std::nullopt;
     }
-    return hazard(
-        "small-dev-shm", Level::note,
-        "/dev/shm is small. nbx uses UCX's sysv transport instead, but Open MPI itself may need the room.",
-        "Enlarge it, as with docker run --shm-size=1g.");
+    return hazard("small-dev-shm", Level::note,
+                  "/dev/shm is small. nbx does without it, but Open MPI itself may need the room.",
+                  "Enlarge it, as with docker run --shm-size=1g.");
 }
 
 Hazard forbidden_attach(const Patient &patient)
 {
-    if (patient.reach.attach) {
+    if (patient.may_attach) {
         return std::nullopt;
     }
     return hazard("attach-forbidden", Level::note,

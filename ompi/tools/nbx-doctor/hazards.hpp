@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ompi/tools/nbx-doctor/installation.hpp"
-#include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/topology.hpp"
 #include "opal/mca/common/nbx/ucx_catalogue.hpp"
 
@@ -13,7 +12,7 @@ struct Patient {
     const Installation &installation;
     Topology topology;
     std::vector<Transport> transports; // the host's
-    Reach reach;
+    bool may_attach;
     bool dev_shm_is_small;
     bool is_launched;
 };

@@ -24,25 +24,42 @@ std::size_t status_bytes(const std::string &field)
 }
 
 struct Mapping {
-    std::string range;
+    std::uintptr_t start = 0;
+    std::uintptr_t end = 0;
     std::string access;
     std::uint64_t inode = 0;
     std::string path;
 };
 
-Mapping mapping_at(std::uintptr_t address)
+std::vector<Mapping> mappings()
 {
+    std::vector<Mapping> all;
     std::ifstream maps{"/proc/self/maps"};
     for (std::string line; std::getline(maps, line);) {
-        Mapping mapping;
+        Mapping &mapping = all.emplace_back();
+        char dash = 0;
         std::string unused;
-        std::istringstream{line} >> mapping.range >> mapping.access >> unused >> unused >> mapping.inode >>
-            mapping.path;
-        if (address < std::stoull(mapping.range.substr(mapping.range.find('-') + 1), nullptr, 16)) {
-            return mapping;
-        }
+        std::istringstream{line} >> std::hex >> mapping.start >> dash >> mapping.end >> mapping.access >>
+            unused >> unused >> std::dec >> mapping.inode >> mapping.path;
     }
-    return {};
+    return all;
+}
+
+std::optional<mode_t> permissions_of(const Mapping &mapping)
+{
+    if (!mapping.access.ends_with('s')) {
+        return 0;
+    }
+    if (shmid_ds segment{}; mapping.path.starts_with("/SYSV") &&
+                            shmctl(static_cast<int>(mapping.inode), IPC_STAT, &segment) == 0) {
+        return segment.shm_perm.mode & ACCESSPERMS;
+    }
+    std::ostringstream link;
+    link << "/proc/self/map_files/" << std::hex << mapping.start << '-' << mapping.end;
+    if (struct stat file{}; stat(link.str().c_str(), &file) == 0) {
+        return file.st_mode & ACCESSPERMS;
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -61,18 +78,23 @@ std::size_t MemoryGrowth::peak_bytes() const
 
 std::optional<mode_t> permissions_at(const void *address)
 {
-    const Mapping mapping = mapping_at(reinterpret_cast<std::uintptr_t>(address));
-    if (!mapping.access.ends_with('s')) {
-        return 0;
-    }
-    if (shmid_ds segment{}; mapping.path.starts_with("/SYSV") &&
-                            shmctl(static_cast<int>(mapping.inode), IPC_STAT, &segment) == 0) {
-        return segment.shm_perm.mode & ACCESSPERMS;
-    }
-    if (struct stat file{}; stat(("/proc/self/map_files/" + mapping.range).c_str(), &file) == 0) {
-        return file.st_mode & ACCESSPERMS;
+    for (const Mapping &mapping : mappings()) {
+        if (reinterpret_cast<std::uintptr_t>(address) < mapping.end) {
+            return permissions_of(mapping);
+        }
     }
     return std::nullopt;
+}
+
+std::vector<std::optional<mode_t>> permissions_of_files(std::string_view prefix)
+{
+    std::vector<std::optional<mode_t>> found;
+    for (const Mapping &mapping : mappings()) {
+        if (mapping.path.starts_with(prefix)) {
+            found.push_back(permissions_of(mapping));
+        }
+    }
+    return found;
 }
 
 } // namespace nbx::test

@@ -5,6 +5,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 namespace nbx::test {
 
@@ -23,5 +25,7 @@ private:
 // The permission bits of the shared segment that holds an address, or 0 for private memory.
 // Nothing when this user may not ask.
 std::optional<mode_t> permissions_at(const void *address);
+// The same for each mapping whose path starts like this.
+std::vector<std::optional<mode_t>> permissions_of_files(std::string_view prefix);
 
 } // namespace nbx::test

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 
 namespace nbx::test {
@@ -23,6 +24,28 @@ TEST_P(Segments, AreOpenToTheirOwnerOnly)
         GTEST_SKIP() << "only root may look at a deleted file's mode";
     }
     EXPECT_EQ(*permissions & (S_IRWXG | S_IRWXO), 0U) << "the mode is " << std::oct << *permissions;
+}
+
+// UCX may add segments for large transfers and for new endpoints.
+void use_ucx()
+{
+    const Window window{Flavour::create, 4 * mib};
+    const Epoch epoch{window, Sync::exclusive_lock};
+    std::vector<char> data(4 * mib);
+    for (int size = 1; size <= static_cast<int>(data.size()); size *= 4) {
+        MPI_Put(data.data(), size, MPI_CHAR, window.right(), 0, size, MPI_CHAR, window.get());
+        MPI_Win_flush(window.right(), window.get());
+    }
+}
+
+TEST(UcxSegments, AreOpenToTheirOwnerOnlyAndAreNotFiles)
+{
+    const Window keeps_ucx_running{Flavour::create, mib};
+    use_ucx();
+    const auto segments = permissions_of_files("/SYSV");
+    EXPECT_TRUE(!segments.empty() || std::getenv("UCX_TLS") != nullptr) << "UCX has no shared memory";
+    EXPECT_EQ(segments, decltype(segments)(segments.size(), S_IRUSR | S_IWUSR));
+    EXPECT_TRUE(permissions_of_files("/dev/shm/ucx").empty());
 }
 
 void kill_this_process_after(long microseconds)

@@ -20,7 +20,7 @@ RuntimeSettings settings_from(const nbx_pml_parameters_t &parameters)
     RuntimeSettings settings = prepare_process(parameters.shared);
     settings.remark = remark;
     settings.preferences = {parameters.priority, list_or_any(parameters.tls), "any", Service::point_to_point};
-    settings.unknown_neighbours = nbx_job_neighbours();
+    settings.has_unknown_neighbours = nbx_job_neighbours() != 0;
     return settings;
 }
 

@@ -27,13 +27,12 @@ ucp_params_t context_parameters() noexcept
 
 Result<ConfigHandle> read_config(const std::string &transports)
 {
-    const LogCapture log;
-    ucp_config_t *settings = nullptr;
-    if (const ucs_status_t status = ucp_config_read("MPI", nullptr, &settings); status != UCS_OK) {
-        return log.failure(status == UCS_ERR_INVALID_PARAM ? Cause::bad_setting : Cause::ucx_failed,
-                           "reading UCX's settings", status);
+    auto config = read_ucp_settings();
+    if (!config) {
+        return config;
     }
-    ConfigHandle config{settings};
+    const LogCapture log;
+    ucp_config_t *settings = config->get();
     // Ranks exchange worker addresses, so nbx needs no connection manager. Opening one has crashed on hosts
     // without InfiniBand.
     if (const ucs_status_t status = ucp_config_modify(settings, "SOCKADDR_TLS_PRIORITY", "");

@@ -121,6 +121,13 @@ std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept
     return shm.f_blocks == 0 ? std::nullopt : std::optional{std::uint64_t{shm.f_bavail} * shm.f_frsize};
 }
 
+bool is_dev_shm_small(std::size_t workers) noexcept
+{
+    constexpr std::uint64_t for_each_worker = std::uint64_t{10} << 20; // twice its queue and first buffers
+    const std::uint64_t needed = for_each_worker * workers;
+    return free_bytes_in_dev_shm().value_or(needed) < needed;
+}
+
 Reason blame_limit(Reason reason)
 {
     const bool may_be_pinning =
@@ -157,18 +164,18 @@ std::optional<Reason> check_spare_descriptors(unsigned needed)
                   name_limit(Limit::open_files)};
 }
 
-Reach reach_to(std::span<const std::int32_t> pids)
+bool may_attach(std::span<const std::int32_t> pids)
 {
     if (prctl(PR_GET_DUMPABLE) == 0) {
-        return {false, false}; // the others cannot reach us
+        return false; // the others cannot reach us
     }
-    const bool open_files = std::all_of(pids.begin(), pids.end(), may_open_files_of);
-    // At this level of Yama, a process becomes attachable only when it initialises UCX.
+    // At this level of Yama, a process becomes attachable only when it initialises UCX. Opening its files
+    // takes the same rights, but for Yama's.
     const bool is_too_early = number_in_file("/proc/sys/kernel/yama/ptrace_scope", 0) == 1;
-    return {open_files && (is_too_early || std::all_of(pids.begin(), pids.end(), may_attach_to)), open_files};
+    return std::all_of(pids.begin(), pids.end(), is_too_early ? may_open_files_of : may_attach_to);
 }
 
-Reach likely_reach()
+bool may_likely_attach()
 {
     // Only the first user namespace maps every id. Elsewhere each rank may have one of its own.
     std::uint64_t inside = 0;
@@ -176,9 +183,9 @@ Reach likely_reach()
     std::uint64_t mapped_ids = 0;
     if (std::ifstream map{"/proc/self/uid_map"};
         map >> inside >> outside >> mapped_ids && mapped_ids != UINT32_MAX) {
-        return {false, false};
+        return false;
     }
-    return reach_to(std::array{getpid()});
+    return may_attach(std::array{getpid()});
 }
 
 } // namespace nbx

@@ -20,6 +20,8 @@ std::string name_limit(Limit limit);
 // Memory and swap, within the process's control group.
 std::uint64_t memory_capacity();
 std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept;
+// Whether UCX's posix transport would lack room for that many workers on this host.
+bool is_dev_shm_small(std::size_t workers) noexcept;
 
 // Gives a failure the cause and setting of the limit that its words point to, if any.
 Reason blame_limit(Reason reason);
@@ -27,14 +29,10 @@ Reason blame_limit(Reason reason);
 // Short of descriptors, UCX drops transports without a word or fails later, so we look first.
 std::optional<Reason> check_spare_descriptors(unsigned needed);
 
-// What this process may do to others on its host. Containers often forbid both.
-struct Reach {
-    bool attach = true;     // process_vm_readv, which UCX's cma transport uses
-    bool open_files = true; // /proc/PID/fd, which its posix transport uses
-};
-
-Reach reach_to(std::span<const std::int32_t> pids);
+// Whether this process and those may use process_vm_readv on each other, as UCX's cma transport does.
+// Containers often forbid it.
+bool may_attach(std::span<const std::int32_t> pids);
 // The same for processes whose ids are not known, judged from this one.
-Reach likely_reach();
+bool may_likely_attach();
 
 } // namespace nbx

@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/precautions.hpp"
+#include "opal/mca/common/nbx/sysv_segments.hpp"
 #include "opal/mca/common/nbx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/topology.hpp"
 #include "opal/mca/common/nbx/transport_list.hpp"
@@ -108,11 +109,14 @@ Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &setting
 
 Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings, const std::string &choices)
 {
-    const Precautions precautions =
-        take_precautions(settings.local_pids, settings.unknown_neighbours, settings.ucx_workers());
+    const auto precautions = take_precautions(
+        settings.has_unknown_neighbours ? may_likely_attach() : may_attach(settings.local_pids));
+    if (!precautions) {
+        return precautions.reason();
+    }
     const LogCapture log;
     auto context =
-        Context::create(precautions.transports, settings.preferences.service == Service::point_to_point);
+        Context::create(precautions->transports, settings.preferences.service == Service::point_to_point);
     if (!context) {
         return context.reason();
     }
@@ -120,10 +124,12 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
     if (auto refusal = runtime->admit(settings.preferences)) {
         return *refusal;
     }
+    const std::set<int> earlier_segments = attached_sysv_segments();
     if (auto failure = runtime->start(choices)) {
         return *failure;
     }
-    std::for_each(precautions.remarks.begin(), precautions.remarks.end(), settings.remark);
+    close_new_sysv_segments(earlier_segments);
+    std::for_each(precautions->remarks.begin(), precautions->remarks.end(), settings.remark);
     for (const std::string &line : log.lines()) {
         if (!is_about_tcp_tuning(line)) {
             settings.remark("UCX says \"" + line + "\"");

@@ -22,7 +22,7 @@ struct RuntimeSettings {
     void (*remark)(const std::string &) = [](const std::string &) {}; // for verbose output
     Preferences preferences{};
     std::vector<std::int32_t> local_pids{}; // of the job's other processes on this host
-    std::size_t unknown_neighbours = 0;     // how many more there are, whose ids PMIx does not have yet
+    bool has_unknown_neighbours = false;    // there are more, whose ids PMIx does not have yet
 
     unsigned ucx_workers() const noexcept { return workers + (helper ? 1 : 0); }
 };

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The runtime as it finds out whether a peer can be reached, and why not.
 #include "opal/mca/common/nbx/limits.hpp"
-#include "opal/mca/common/nbx/precautions.hpp"
 #include "opal/mca/common/nbx/runtime.hpp"
+#include "opal/mca/common/nbx/spelling.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 namespace nbx {
@@ -52,7 +52,7 @@ Reason Runtime::explain_unreachable(Reason reason, const Peer &peer, int rank) c
     reason.offer = self_.offer + ", while " + other + " has " + name_offer(peer);
     // Newer releases of UCX drop posix by themselves, without a word.
     if (peer.kernel_id == self_.kernel_id && mentions(lower_case(self_.choices), "posix") &&
-        !mentions(self_.transports, "posix") && is_dev_shm_small(1, settings_.ucx_workers())) {
+        !mentions(self_.transports, "posix") && is_dev_shm_small(settings_.ucx_workers())) {
         return blame_limit({Cause::shm_full, reason.step,
                             "UCX has left out posix for lack of room in /dev/shm", self_.choices});
     }

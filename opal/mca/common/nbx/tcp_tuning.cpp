@@ -76,9 +76,12 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config)
 
 void tune_rendezvous(ucp_config_t *config)
 {
-    if (loaded_ucx_version() < UcxVersion{1, 16, 0} && !is_in_environment("RNDV_SCHEME") &&
-        value_in(config, "RNDV_SCHEME") == "auto") {
-        ucp_config_modify(config, "RNDV_SCHEME", "get_zcopy"); // a failure only costs speed
+    if (loaded_ucx_version() >= UcxVersion{1, 16, 0} || is_in_environment("RNDV_SCHEME")) {
+        return;
+    }
+    // A failure only costs speed.
+    if (const auto scheme = value_in(config, "RNDV_SCHEME"); scheme && *scheme == "auto") {
+        ucp_config_modify(config, "RNDV_SCHEME", "get_zcopy");
     }
 }
 

@@ -187,15 +187,29 @@ Result<Names> values_in_effect(const char *transport, const Names &fields)
     return values;
 }
 
-std::string value_in(const ucp_config_t *config, const std::string &field)
+Result<ConfigHandle> read_ucp_settings()
 {
-    const auto printed = printed_by("reading UCX's settings", [&](std::FILE *stream) {
+    const LogCapture log;
+    ucp_config_t *settings = nullptr;
+    if (const ucs_status_t status = ucp_config_read("MPI", nullptr, &settings); status != UCS_OK) {
+        return log.failure(status == UCS_ERR_INVALID_PARAM ? Cause::bad_setting : Cause::ucx_failed,
+                           "reading UCX's settings", status);
+    }
+    return ConfigHandle{settings};
+}
+
+Result<std::string> value_in(const ucp_config_t *config, const std::string &field)
+{
+    auto printed = printed_by("reading UCX's settings", [&](std::FILE *stream) {
         ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG);
     });
+    if (!printed) {
+        return printed;
+    }
     const std::string label = "UCX_" + field + "=";
-    const std::size_t found = printed ? printed->find(label) : std::string::npos;
+    const std::size_t found = printed->find(label);
     if (found == std::string::npos) {
-        return {};
+        return std::string{};
     }
     const std::size_t start = found + label.size();
     return printed->substr(start, printed->find('\n', start) - start);

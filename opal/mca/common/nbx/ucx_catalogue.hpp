@@ -29,8 +29,10 @@ Names parse_setting_names(std::string_view printed, std::string_view prefix);
 // configuration file. Empty if UCX lacks the transport, or cannot parse its settings.
 Result<Names> values_in_effect(const char *transport, const Names &fields);
 
-// One of UCP's own settings, such as TLS. Empty if it cannot be read.
-std::string value_in(const ucp_config_t *config, const std::string &field);
+// UCP's own settings, from the environment and UCX's configuration file.
+Result<ConfigHandle> read_ucp_settings();
+// One of them, such as TLS. Empty if this release lacks it.
+Result<std::string> value_in(const ucp_config_t *config, const std::string &field);
 
 // UCX reads its global settings when it is loaded, and skips those that it cannot parse. This sets one later.
 // Any other name is ignored.
