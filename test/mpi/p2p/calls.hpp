@@ -20,10 +20,21 @@ std::ostream &operator<<(std::ostream &out, Mode mode);
 std::ostream &operator<<(std::ostream &out, Style style);
 
 inline constexpr int eager_limit = 32 * kib;
+inline constexpr int relay_limit = 256 * kib;
 
-// Both sides of each change of protocol: within a mailbox slot, eager, offered, and many fragments.
-inline constexpr std::array every_size{
-    0, 1, 100, 1000, 9000, eager_limit - 1, eager_limit, eager_limit + 1, 3 * eager_limit, 600'011};
+// Both sides of each change of protocol: within a mailbox slot, eager, relayed, copied, and many fragments.
+inline constexpr std::array every_size{0,
+                                       1,
+                                       100,
+                                       1000,
+                                       9000,
+                                       eager_limit - 1,
+                                       eager_limit,
+                                       eager_limit + 1,
+                                       3 * eager_limit,
+                                       relay_limit,
+                                       relay_limit + 1,
+                                       600'011};
 inline constexpr std::array size_classes{0, 8, 9000, eager_limit + 1, 300'007};
 
 struct Envelope {

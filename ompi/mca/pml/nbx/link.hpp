@@ -105,8 +105,8 @@ private:
         }
         return true;
     }
-    wire::Route route_for(const Buffer &buffer) const noexcept;
-    void offer(const wire::Envelope &envelope, Operation &send);
+    wire::Route route_for(const Buffer &buffer, bool blocks) const noexcept;
+    void offer(const wire::Envelope &envelope, Operation &send, wire::Route route);
     void finish_when_sent(Operation &send);
     void settle(Offered &offered) noexcept;
     unsigned stream();

@@ -9,7 +9,7 @@ void Link::send(const wire::Envelope &envelope, Operation &send, bool blocks)
 {
     const Buffer &buffer = send.buffer;
     if (send.is_synchronous || buffer.size > wire::most_data) {
-        offer(envelope, send);
+        offer(envelope, send, route_for(buffer, blocks));
         return;
     }
     count(NBX_EAGER_SENDS);
@@ -36,7 +36,7 @@ void Link::finish_when_sent(Operation &send)
     }
 }
 
-wire::Route Link::route_for(const Buffer &buffer) const noexcept
+wire::Route Link::route_for(const Buffer &buffer, bool blocks) const noexcept
 {
     if (buffer.size <= wire::most_data) {
         return wire::Route::enclosed;
@@ -44,10 +44,17 @@ wire::Route Link::route_for(const Buffer &buffer) const noexcept
     if (!is_one_block(buffer)) {
         return wire::Route::fragments;
     }
-    return channel_.uses_mailbox() ? wire::Route::cross_memory : wire::Route::ucx;
+    if (!channel_.uses_mailbox()) {
+        return wire::Route::ucx;
+    }
+    // Two cores that copy in and out of the mailbox beat the system's one copy, which pins each page, until
+    // the data outgrows their caches. But the sender has to be there.
+    constexpr std::size_t longest_relayed = std::size_t{256} << 10;
+    const bool stays = blocks && !is_to_self() && !nbx_ranks_outnumber_cores();
+    return stays && buffer.size <= longest_relayed ? wire::Route::fragments : wire::Route::cross_memory;
 }
 
-void Link::offer(const wire::Envelope &envelope, Operation &send)
+void Link::offer(const wire::Envelope &envelope, Operation &send, wire::Route route)
 {
     count(NBX_OFFERED_SENDS);
     const Buffer &buffer = send.buffer;
@@ -56,7 +63,7 @@ void Link::offer(const wire::Envelope &envelope, Operation &send)
     offered.ticket = ticket(send.number);
     offered.link = this;
     offered.send = &send;
-    offered.route = route_for(buffer);
+    offered.route = route;
     offered.awaits_answer = offered.route != wire::Route::ucx;
     offered.on_end = [](UcxRendezvous::Send &ended, ucs_status_t status) noexcept {
         auto &its = static_cast<Offered &>(ended);
