@@ -143,7 +143,7 @@ void Channel::ring()
         }
         doorbell_ = *connected;
     }
-    Helper::ring_doorbell(doorbell_);
+    Doorbell::ring(doorbell_);
 }
 
 void Channel::close(std::vector<RequestHandle> &closing)

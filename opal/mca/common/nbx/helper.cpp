@@ -25,13 +25,6 @@ constexpr std::chrono::microseconds linger{100};
 // Long enough that a steady stream of bursts loses under one percent to the visits.
 constexpr std::chrono::nanoseconds alarm_delay = std::chrono::milliseconds{1};
 
-ucs_status_t note_ring(void *rang, const void * /*header*/, std::size_t /*header_size*/, void * /*data*/,
-                       std::size_t /*size*/, const ucp_am_recv_param_t * /*attributes*/) noexcept
-{
-    *static_cast<bool *>(rang) = true;
-    return UCS_OK;
-}
-
 // A full pipe has been rung already, so a failed write needs no care.
 void pull(const Descriptor &bell) noexcept
 {
@@ -43,24 +36,6 @@ bool was_pulled(const Descriptor &bell) noexcept
 {
     std::array<char, 4096> rings{};
     return read(bell.get(), rings.data(), rings.size()) > 0;
-}
-
-// Makes progress until a flush finds nothing to wait for. Returns whether that happened in time.
-bool settle(ucp_worker_h worker) noexcept
-{
-    const auto deadline = Clock::now() + std::chrono::seconds{2};
-    const ucp_request_param_t plain{};
-    for (void *flush = nullptr; UCS_PTR_IS_PTR(flush = ucp_worker_flush_nbx(worker, &plain));) {
-        const RequestHandle owner{flush};
-        spin_until([&] {
-            ucp_worker_progress(worker);
-            return ucp_request_check_status(flush) != UCS_INPROGRESS || Clock::now() > deadline;
-        });
-        if (Clock::now() > deadline) {
-            return false;
-        }
-    }
-    return true;
 }
 
 } // namespace
@@ -94,12 +69,7 @@ bool Helper::stop() noexcept
     pull(bell_pull_);
     pthread_join(*thread_, nullptr);
     thread_.reset();
-
-    const bool is_idle = settle(doorbell_.handle.get());
-    if (!is_idle) {
-        static_cast<void>(doorbell_.handle.release());
-    }
-    return is_idle;
+    return doorbell_.settle();
 }
 
 std::optional<Reason> Helper::open_bells(const Context &context)
@@ -114,17 +84,7 @@ std::optional<Reason> Helper::open_bells(const Context &context)
     if (!alarm_) {
         return system_failure("creating the helper thread's timer");
     }
-    auto doorbell = UcpWorker::create(context, note_ring, &doorbell_rang_);
-    if (!doorbell) {
-        return doorbell.reason();
-    }
-    doorbell_ = std::move(*doorbell);
-    if (const ucs_status_t status = ucp_worker_get_efd(doorbell_.handle.get(), &doorbell_events_);
-        status != UCS_OK) {
-        return Reason{Cause::ucx_failed, "asking for a worker's wake-up descriptor",
-                      ucs_status_string(status)};
-    }
-    return std::nullopt;
+    return doorbell_.open(context);
 }
 
 std::optional<Reason> Helper::spawn()
@@ -160,18 +120,11 @@ void Helper::run() noexcept
 
 void Helper::sleep_until_rung() noexcept
 {
-    ucp_worker_h doorbell = doorbell_.handle.get();
-    while (!stopping_ && !was_pulled(bell_)) {
-        while (ucp_worker_progress(doorbell) != 0) {
-        }
-        if (std::exchange(doorbell_rang_, false)) {
-            return;
-        }
-        const ucs_status_t armed = ucp_worker_arm(doorbell);
-        if (armed != UCS_ERR_BUSY) {
+    while (!stopping_ && !was_pulled(bell_) && !doorbell_.was_rung()) {
+        if (const auto doorbell = doorbell_.arm()) {
             std::array<pollfd, 3> bells{
-                {{alarm_.get(), POLLIN, 0}, {bell_.get(), POLLIN, 0}, {doorbell_events_, POLLIN, 0}}};
-            poll(bells.data(), armed == UCS_OK ? 3 : 2, -1);
+                {{alarm_.get(), POLLIN, 0}, {bell_.get(), POLLIN, 0}, {*doorbell, POLLIN, 0}}};
+            poll(bells.data(), bells.size(), -1);
             if (bells.front().revents != 0 && was_pulled(alarm_)) {
                 visit();
             }
@@ -231,15 +184,6 @@ void Helper::ring_neighbour(const FileAddress &bell)
 {
     if (const auto reopened = Descriptor::reopen(bell)) {
         pull(*reopened);
-    }
-}
-
-void Helper::ring_doorbell(ucp_ep_h doorbell) noexcept
-{
-    const ucp_request_param_t plain{};
-    void *request = ucp_am_send_nbx(doorbell, Envelope::handler_id, nullptr, 0, nullptr, 0, &plain);
-    if (UCS_PTR_IS_PTR(request)) {
-        ucp_request_free(request);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "opal/mca/common/nbx/descriptor.hpp"
-#include "opal/mca/common/nbx/ucp_worker.hpp"
+#include "opal/mca/common/nbx/doorbell.hpp"
 
 #include <atomic>
 #include <optional>
@@ -15,8 +15,8 @@ namespace nbx {
 class Worker;
 
 // A thread that serves the workers while the program computes outside MPI. It sleeps until an origin has
-// waited too long and rings: a neighbour through a pipe, anyone else through the doorbell, a small worker
-// that receives nothing but rings. It also has an alarm, for messages that the program has left unsent.
+// waited too long and rings: a neighbour through a pipe, anyone else through the doorbell. It also has
+// an alarm, for messages that the program has left unsent.
 class Helper {
 public:
     static Result<std::unique_ptr<Helper>> start(const Context &context,
@@ -26,19 +26,17 @@ public:
     Helper &operator=(const Helper &) = delete;
     ~Helper();
 
-    // Ends the thread. False if a peer is still connecting to the doorbell: UCX would fail an assertion on
-    // destroying that, so it is left behind, and its context must be too.
+    // Ends the thread. False if the doorbell did not settle, and its context must be left behind.
     bool stop() noexcept;
 
     FileAddress bell_address() const noexcept { return bell_.address(); }
-    const Blob &doorbell_address() const noexcept { return doorbell_.address; }
+    const Blob &doorbell_address() const noexcept { return doorbell_.address(); }
     std::uint64_t wake_ups() const noexcept { return wake_ups_.load(std::memory_order_relaxed); }
 
     // In about a millisecond, and from then on, polls each worker for as long as it wants visits.
     void set_alarm() noexcept;
 
     static void ring_neighbour(const FileAddress &bell);
-    static void ring_doorbell(ucp_ep_h doorbell) noexcept;
 
 private:
     std::optional<Reason> open_bells(const Context &context);
@@ -54,9 +52,7 @@ private:
     Descriptor bell_pull_; // the pipe's other end
     Descriptor alarm_;
     std::atomic<bool> alarm_is_set_{false};
-    UcpWorker doorbell_;
-    int doorbell_events_ = -1; // the doorbell's own descriptor
-    bool doorbell_rang_ = false;
+    Doorbell doorbell_;
     std::atomic<bool> stopping_{false};
     std::atomic<std::uint64_t> wake_ups_{0};
     std::optional<pthread_t> thread_;
