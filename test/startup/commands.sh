@@ -54,9 +54,12 @@ on_hosts() {
 # with_dev_shm SIZE CMD...: Open MPI's own shared memory goes elsewhere.
 with_dev_shm() {
     # shellcheck disable=SC2016 # the inner shell expands these
-    local wrapper=(unshare -m sh -c 'mount -t tmpfs -o "size=$0" shm /dev/shm && exec "$@"' "$1")
+    local wrapper=(unshare -m sh -c 'mount -t tmpfs -o "size=$0" shm /dev/shm &&
+        head -c "$1" /dev/zero >/dev/shm/taken && shift && exec "$@"' "$1" "${taken:-0}")
     OMPI_MCA_btl_vader_backing_directory=$scratch OMPI_MCA_btl_sm_backing_directory=$scratch "${@:2}"
 }
+
+with_full_dev_shm() { taken=1M with_dev_shm 1m "$@"; }
 
 # on_conda CMD...: with conda-forge's Open MPI and UCX in place of those that nbx was built with.
 on_conda() {

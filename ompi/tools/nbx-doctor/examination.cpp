@@ -141,7 +141,7 @@ int lowest(const Job &job, int own)
 Diagnosis examine(const Job &job, const Installation &installation)
 {
     const RuntimeSettings settings = settings_for(job, installation);
-    const bool shm_is_small = is_dev_shm_small((settings.local_pids.size() + 1) * settings.ucx_workers());
+    const bool shm_is_small = is_dev_shm_small(settings.ucx_workers_on_host());
     const auto runtime = Runtime::acquire(settings);
     const Result<Priority> priority = meet(job, runtime);
 

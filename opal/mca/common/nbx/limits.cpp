@@ -81,6 +81,13 @@ bool may_attach_to(std::int32_t pid) noexcept
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT || errno == ESRCH;
 }
 
+Reason as_shm_full(Reason reason)
+{
+    reason.cause = Cause::shm_full;
+    reason.offer = name_size(free_bytes_in_dev_shm().value_or(0)) + " free in /dev/shm";
+    return reason;
+}
+
 } // namespace
 
 std::optional<std::uint64_t> limit_on(Limit limit) noexcept
@@ -136,8 +143,7 @@ Reason blame_limit(Reason reason)
         reason.cause = Cause::descriptor_limit;
         reason.setting = name_limit(Limit::open_files);
     } else if (mentions(reason.words, "/dev/shm")) {
-        reason.cause = Cause::shm_full;
-        reason.offer = name_size(free_bytes_in_dev_shm().value_or(0)) + " free in /dev/shm";
+        reason = as_shm_full(std::move(reason));
     } else if (may_be_pinning && mentions(reason.words, "ibv_") && limit_on(Limit::locked_memory) &&
                (mentions(reason.words, "ulimit -l") || mentions(reason.words, "Cannot allocate memory"))) {
         reason.cause = Cause::locked_memory_limit;
@@ -146,6 +152,16 @@ Reason blame_limit(Reason reason)
         reason.setting = name_limit(Limit::address_space);
     }
     return reason;
+}
+
+// UCX names /dev/shm only if it runs out of room while filling a file. With none to begin with, it names just
+// what it wanted the room for.
+Reason blame_dev_shm(Reason reason, std::size_t workers)
+{
+    const bool lacked_memory =
+        mentions(reason.words, "mm_recv_desc") || mentions(reason.words, "receive FIFO");
+    const bool is_to_blame = reason.cause == Cause::ucx_failed && lacked_memory && is_dev_shm_small(workers);
+    return is_to_blame ? as_shm_full(std::move(reason)) : reason;
 }
 
 std::optional<Reason> check_spare_descriptors(unsigned needed)

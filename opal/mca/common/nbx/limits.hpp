@@ -25,6 +25,8 @@ bool is_dev_shm_small(std::size_t workers) noexcept;
 
 // Gives a failure the cause and setting of the limit that its words point to, if any.
 Reason blame_limit(Reason reason);
+// The same for a failure to start workers that use the posix transport, of which this host has that many.
+Reason blame_dev_shm(Reason reason, std::size_t workers);
 
 // Short of descriptors, UCX drops transports without a word or fails later, so we look first.
 std::optional<Reason> check_spare_descriptors(unsigned needed);

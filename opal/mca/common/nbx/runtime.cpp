@@ -126,7 +126,8 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
     }
     const std::set<int> earlier_segments = attached_sysv_segments();
     if (auto failure = runtime->start(choices)) {
-        return *failure;
+        const bool uses_posix = mentions(transport_names(runtime->context_), "posix");
+        return uses_posix ? blame_dev_shm(*failure, settings.ucx_workers_on_host()) : *failure;
     }
     close_new_sysv_segments(earlier_segments);
     std::for_each(precautions->remarks.begin(), precautions->remarks.end(), settings.remark);

@@ -25,6 +25,7 @@ struct RuntimeSettings {
     bool has_unknown_neighbours = false;    // there are more, whose ids PMIx does not have yet
 
     unsigned ucx_workers() const noexcept { return workers + (helper ? 1 : 0); }
+    std::size_t ucx_workers_on_host() const noexcept { return (local_pids.size() + 1) * ucx_workers(); }
 };
 
 // `wanted` is 0 or less for the default.

@@ -52,7 +52,7 @@ Reason Runtime::explain_unreachable(Reason reason, const Peer &peer, int rank) c
     reason.offer = self_.offer + ", while " + other + " has " + name_offer(peer);
     // Newer releases of UCX drop posix by themselves, without a word.
     if (peer.kernel_id == self_.kernel_id && mentions(lower_case(self_.choices), "posix") &&
-        !mentions(self_.transports, "posix") && is_dev_shm_small(settings_.ucx_workers())) {
+        !mentions(self_.transports, "posix") && is_dev_shm_small(settings_.ucx_workers_on_host())) {
         return blame_limit({Cause::shm_full, reason.step,
                             "UCX has left out posix for lack of room in /dev/shm", self_.choices});
     }
