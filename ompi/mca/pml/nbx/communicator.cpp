@@ -2,15 +2,6 @@
 #include "ompi/mca/pml/nbx/communicator.hpp"
 
 namespace nbx::pml {
-namespace {
-
-// The negative tags are Open MPI's own, for collectives, and no wildcard takes them.
-bool suits(int wanted_tag, int tag) noexcept
-{
-    return wanted_tag == tag || (wanted_tag == NBX_ANY && tag >= 0);
-}
-
-} // namespace
 
 Communicator::~Communicator()
 {
@@ -26,20 +17,13 @@ Communicator::Member &Communicator::add_member(std::size_t index)
     return *members_[index];
 }
 
-void Communicator::post(Operation &receive)
-{
-    (receive.rank == NBX_ANY ? posted_for_anyone_ : member(receive.rank).posted).push(receive);
-    receive.number = ++receives_posted_;
-    receive.is_posted = true;
-}
-
 void Communicator::unpost(Operation &receive) noexcept
 {
     (receive.rank == NBX_ANY ? posted_for_anyone_ : members_[receive.rank]->posted).remove(receive);
     receive.is_posted = false;
 }
 
-Operation *Communicator::match(const wire::Envelope &envelope)
+Operation *Communicator::search_posted(const wire::Envelope &envelope)
 {
     // Both queues are walked together, oldest first, so no receive younger than the match is visited.
     Operation *named = member(envelope.source).posted.front();
@@ -71,11 +55,6 @@ Arrival *Communicator::find(int source, int tag)
 Arrival *Communicator::find(const wire::Ticket &ticket) const noexcept
 {
     return arrivals_.find([&](const Arrival &arrival) { return arrival.offer.ticket == ticket; });
-}
-
-Arrival *Communicator::oldest() const noexcept
-{
-    return arrivals_.front();
 }
 
 ArrivalPtr Communicator::take(Arrival &arrival) noexcept

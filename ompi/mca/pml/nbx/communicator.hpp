@@ -43,16 +43,30 @@ public:
     // Null until the first send.
     Link *&link(int rank) { return member(rank).link; }
 
-    void post(Operation &receive);
+    void post(Operation &receive)
+    {
+        (receive.rank == NBX_ANY ? posted_for_anyone_ : member(receive.rank).posted).push(receive);
+        receive.number = ++receives_posted_;
+        receive.is_posted = true;
+    }
     void unpost(Operation &receive) noexcept;
     // Unposts the oldest receive that the message suits.
-    Operation *match(const wire::Envelope &envelope);
+    Operation *match(const wire::Envelope &envelope)
+    {
+        Queue<Operation> &posted = member(envelope.source).posted;
+        if (posted.empty() || !posted_for_anyone_.empty() || !suits(posted.front()->tag, envelope.tag))
+            [[unlikely]] {
+            return search_posted(envelope);
+        }
+        posted.front()->is_posted = false;
+        return posted.pop();
+    }
 
     void keep(ArrivalPtr arrival);
     // The oldest message that suits, with NBX_ANY as a wildcard.
     Arrival *find(int source, int tag);
     Arrival *find(const wire::Ticket &ticket) const noexcept;
-    Arrival *oldest() const noexcept;
+    Arrival *oldest() const noexcept { return arrivals_.front(); }
     ArrivalPtr take(Arrival &arrival) noexcept;
 
 private:
@@ -68,6 +82,12 @@ private:
         return index < members_.size() && members_[index] != nullptr ? *members_[index] : add_member(index);
     }
     Member &add_member(std::size_t index);
+    Operation *search_posted(const wire::Envelope &envelope);
+    // The negative tags are Open MPI's own, for collectives, and no wildcard takes them.
+    static bool suits(int wanted_tag, int tag) noexcept
+    {
+        return wanted_tag == tag || (wanted_tag == NBX_ANY && tag >= 0);
+    }
 
     ompi_communicator_t *comm_;
     nbx_context_id_t context_;

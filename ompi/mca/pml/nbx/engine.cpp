@@ -61,12 +61,10 @@ void Engine::remove(Communicator &communicator)
     communicators_.erase(nbx_context_id_t{communicator.context()});
 }
 
-Communicator *Engine::find(const nbx_context_id_t &context) noexcept
+Communicator *Engine::search(const nbx_context_id_t &context) noexcept
 {
-    if (last_found_ == nullptr || !(last_found_->context() == context)) {
-        const auto found = communicators_.find(context);
-        last_found_ = found != communicators_.end() ? found->second.get() : nullptr;
-    }
+    const auto found = communicators_.find(context);
+    last_found_ = found != communicators_.end() ? found->second.get() : nullptr;
     return last_found_;
 }
 
@@ -92,13 +90,13 @@ Link *Engine::link_to(nbx_process_name_t process)
     return &link_to(**peer);
 }
 
-void Engine::post(Communicator &communicator, Operation &receive)
+bool Engine::deliver_unexpected(Communicator &communicator, Operation &receive)
 {
-    if (Arrival *arrival = communicator.find(receive.rank, receive.tag)) {
+    Arrival *arrival = communicator.find(receive.rank, receive.tag);
+    if (arrival != nullptr) {
         deliver(communicator.take(*arrival), receive);
-    } else {
-        communicator.post(receive);
     }
+    return arrival != nullptr;
 }
 
 void Engine::cancel(Communicator &communicator, Operation &operation)

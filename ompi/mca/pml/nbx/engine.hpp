@@ -34,7 +34,12 @@ public:
     void remove(Communicator &communicator);
     Link &link_to(const Peer &peer);
 
-    void post(Communicator &communicator, Operation &receive);
+    void post(Communicator &communicator, Operation &receive)
+    {
+        if (communicator.oldest() == nullptr || !deliver_unexpected(communicator, receive)) {
+            communicator.post(receive);
+        }
+    }
     void deliver(ArrivalPtr arrival, Operation &receive);
     void cancel(Communicator &communicator, Operation &operation);
 
@@ -47,14 +52,23 @@ private:
         std::size_t operator()(const nbx_context_id_t &id) const noexcept { return id.base * 31 + id.sub; }
     };
 
-    Communicator *find(const nbx_context_id_t &context) noexcept;
+    Communicator *find(const nbx_context_id_t &context) noexcept
+    {
+        return last_found_ != nullptr && last_found_->context() == context ? last_found_ : search(context);
+    }
+    Communicator *search(const nbx_context_id_t &context) noexcept;
     Link *link_to(nbx_process_name_t process);
     bool must_park() const noexcept { return worker().ownership().is_borrowed() || !parked_.empty(); }
     unsigned handle_parked();
     void handle(Bytes message);
     void handle_record(wire::Kind kind, Unpacker record);
     void handle_for_link(wire::Kind kind, Unpacker record);
+    void arrive_whole(const wire::Envelope &envelope, Bytes data);
     void arrive(const wire::Offer &offer, Bytes data);
+    Operation *match(const wire::Envelope &envelope);
+    void keep(const wire::Offer &offer, Bytes data);
+    bool deliver_unexpected(Communicator &communicator, Operation &receive);
+    void deliver_enclosed(const wire::Envelope &envelope, Bytes data, Operation &receive);
     void deliver(const wire::Offer &offer, Bytes data, Operation &receive);
     ArrivalPtr new_arrival(const wire::Offer &offer, Bytes data);
     ArrivalPtr take_unmatched(const wire::Withdrawal &withdrawal);

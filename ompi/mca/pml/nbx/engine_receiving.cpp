@@ -18,6 +18,12 @@ std::optional<Body> body_of(Unpacker &record) noexcept
     return record.ok() ? std::optional{load<Body>(bytes.data())} : std::nullopt;
 }
 
+void note_match(const wire::Envelope &envelope, std::size_t size, Operation &receive) noexcept
+{
+    const std::size_t room = receive.buffer.size;
+    receive.outcome = {envelope.source, envelope.tag, std::min(size, room), size > room, false};
+}
+
 ArrivalPtr take_from(std::vector<ArrivalPtr> &arrivals, const wire::Ticket &ticket)
 {
     const auto found = std::find_if(arrivals.begin(), arrivals.end(),
@@ -53,7 +59,7 @@ void Engine::receive(Bytes message)
         [[unlikely]] {
         return false;
     }
-    arrive({start.envelope, {}, tail.size(), wire::Route::enclosed, 0}, tail);
+    arrive_whole(start.envelope, tail);
     return true;
 }
 
@@ -66,18 +72,18 @@ unsigned Engine::handle_parked()
     return static_cast<unsigned>(messages.size());
 }
 
-void Engine::handle(Bytes message)
+[[gnu::flatten]] void Engine::handle(Bytes message)
 {
     wire::for_each_record(message, [this](wire::Kind kind, Unpacker record) {
         if (kind != wire::Kind::whole) {
             handle_record(kind, record);
         } else if (const auto envelope = body_of<wire::Envelope>(record)) {
-            arrive({*envelope, {}, record.rest().size(), wire::Route::enclosed, 0}, record.rest());
+            arrive_whole(*envelope, record.rest());
         }
     });
 }
 
-void Engine::handle_record(wire::Kind kind, Unpacker record)
+[[gnu::noinline]] void Engine::handle_record(wire::Kind kind, Unpacker record)
 {
     if (kind == wire::Kind::offer) {
         if (const auto offer = body_of<wire::Offer>(record); offer && is_consistent(*offer, record.rest())) {
@@ -117,16 +123,37 @@ void Engine::handle_for_link(wire::Kind kind, Unpacker record)
     }
 }
 
+void Engine::arrive_whole(const wire::Envelope &envelope, Bytes data)
+{
+    if (Operation *receive = match(envelope)) [[likely]] {
+        deliver_enclosed(envelope, data, *receive);
+    } else {
+        keep({envelope, {}, data.size(), wire::Route::enclosed, 0}, data);
+    }
+}
+
 void Engine::arrive(const wire::Offer &offer, Bytes data)
 {
-    Communicator *communicator = find(offer.envelope.context);
-    if (communicator == nullptr) [[unlikely]] {
-        early_.push_back(new_arrival(offer, data));
-    } else if (!communicator->has_rank(offer.envelope.source)) [[unlikely]] {
-        return;
-    } else if (Operation *receive = communicator->match(offer.envelope)) {
+    if (Operation *receive = match(offer.envelope)) {
         deliver(offer, data, *receive);
     } else {
+        keep(offer, data);
+    }
+}
+
+Operation *Engine::match(const wire::Envelope &envelope)
+{
+    Communicator *communicator = find(envelope.context);
+    return communicator != nullptr && communicator->has_rank(envelope.source) ? communicator->match(envelope)
+                                                                              : nullptr;
+}
+
+[[gnu::noinline]] void Engine::keep(const wire::Offer &offer, Bytes data)
+{
+    Communicator *communicator = find(offer.envelope.context);
+    if (communicator == nullptr) {
+        early_.push_back(new_arrival(offer, data));
+    } else if (communicator->has_rank(offer.envelope.source)) {
         communicator->keep(new_arrival(offer, data));
     }
 }
@@ -153,14 +180,19 @@ void Engine::deliver(ArrivalPtr arrival, Operation &receive)
     }
 }
 
+void Engine::deliver_enclosed(const wire::Envelope &envelope, Bytes data, Operation &receive)
+{
+    note_match(envelope, data.size(), receive);
+    unpack(receive.buffer, 0, data);
+    depot_.finished.add(receive);
+}
+
 void Engine::deliver(const wire::Offer &offer, Bytes data, Operation &receive)
 {
-    const std::size_t room = receive.buffer.size;
-    receive.outcome = {offer.envelope.source, offer.envelope.tag, std::min<std::size_t>(offer.size, room),
-                       offer.size > room, false};
     if (offer.route == wire::Route::enclosed) {
-        unpack(receive.buffer, 0, data);
-        depot_.finished.add(receive);
+        deliver_enclosed(offer.envelope, data, receive);
+    } else {
+        note_match(offer.envelope, offer.size, receive);
     }
     Link *link = offer.wants_answer() ? link_to(offer.ticket.writer) : nullptr;
     if (link != nullptr && offer.route == wire::Route::enclosed) {

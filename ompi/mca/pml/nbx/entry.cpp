@@ -150,7 +150,8 @@ bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const
     });
 }
 
-nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send, bool blocks)
+[[gnu::flatten]] nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send,
+                                          bool blocks)
 {
     const nbx_start_t start = send_if_linked(from(communicator), *send, blocks);
     if (start == NBX_UNREACHABLE &&
@@ -160,11 +161,19 @@ nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send
     return start;
 }
 
-nbx_start_t nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive, bool blocks)
+nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
 {
     return with_ownership([&] {
         component->engine().post(from(communicator), *receive);
-        return leave(*receive, blocks);
+        return leave(*receive, false);
+    });
+}
+
+void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
+{
+    with_ownership([&] {
+        component->engine().post(from(communicator), *receive);
+        leave(*receive, true);
     });
 }
 

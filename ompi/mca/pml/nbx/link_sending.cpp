@@ -5,7 +5,7 @@
 
 namespace nbx::pml {
 
-void Link::send(const wire::Envelope &envelope, Operation &send, bool blocks)
+[[gnu::flatten]] void Link::send(const wire::Envelope &envelope, Operation &send, bool blocks)
 {
     const Buffer &buffer = send.buffer;
     if (send.is_synchronous || buffer.size > wire::most_data) {
@@ -54,7 +54,7 @@ wire::Route Link::route_for(const Buffer &buffer, bool blocks) const noexcept
     return stays && buffer.size <= longest_relayed ? wire::Route::fragments : wire::Route::cross_memory;
 }
 
-void Link::offer(const wire::Envelope &envelope, Operation &send, wire::Route route)
+[[gnu::noinline]] void Link::offer(const wire::Envelope &envelope, Operation &send, wire::Route route)
 {
     count(NBX_OFFERED_SENDS);
     const Buffer &buffer = send.buffer;

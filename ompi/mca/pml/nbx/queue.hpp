@@ -28,7 +28,8 @@ public:
     {
         T *item = first_;
         if (item != nullptr) {
-            remove(*item);
+            first_ = item->*next;
+            (first_ != nullptr ? first_->*previous : last_) = nullptr;
         }
         return item;
     }

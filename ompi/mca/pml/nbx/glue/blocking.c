@@ -27,7 +27,7 @@ static int receive_and_wait(void *address, size_t count, ompi_datatype_t *type, 
     nbx_operation_t receive;
     opal_convertor_t convertor;
     nbx_begin_blocking(&call, &receive, &convertor);
-    nbx_pml_receive(nbx_communicator_of(comm), &receive, true);
+    nbx_pml_receive(nbx_communicator_of(comm), &receive);
     nbx_end_blocking(&call, &receive);
     return nbx_fill_status(status, &receive.outcome);
 }

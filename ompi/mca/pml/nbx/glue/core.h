@@ -41,7 +41,9 @@ typedef enum {
 bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size,
                       bool blocks);
 nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send, bool blocks);
-nbx_start_t nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive, bool blocks);
+nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation_t *receive);
+/* Posts the receive and waits for it. */
+void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive);
 void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation);
 
 /* Returns whether a message matches. With `taken`, no other receive can get it afterwards. */

@@ -105,7 +105,8 @@ static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operati
     operation->number = 0;
     operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
     if (OPAL_UNLIKELY(!nbx_is_plain(type))) {
-        nbx_describe_slowly(call, &operation->buffer, convertor);
+        const nbx_call_t copy = *call; /* lets the original stay in registers */
+        nbx_describe_slowly(&copy, &operation->buffer, convertor);
     }
 }
 
@@ -153,6 +154,10 @@ void nbx_requests_init(void);
 void nbx_requests_finalize(void);
 /* `taken` is the message of a matched receive, or NULL. */
 int nbx_request_begin(const nbx_call_t *call, nbx_arrival_t *taken, ompi_request_t **handle);
+int nbx_request_begin_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
+                           mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle);
+int nbx_request_begin_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
+                              ompi_communicator_t *comm, ompi_request_t **handle);
 int nbx_request_make_persistent(const nbx_call_t *call, ompi_request_t **handle);
 /* A send that nobody waits for. Its end frees `attached`, a part of the attached buffer, unless that is NULL.
  */

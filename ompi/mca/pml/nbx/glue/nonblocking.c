@@ -10,15 +10,7 @@ static int begin_send(const void *address, size_t count, ompi_datatype_t *type, 
         *handle = &ompi_request_empty;
         return OMPI_SUCCESS;
     }
-    return nbx_request_begin(&call, NULL, handle);
-}
-
-static int begin_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
-                         ompi_communicator_t *comm, ompi_request_t **handle)
-{
-    return nbx_request_begin(
-        &(nbx_call_t){address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD}, NULL,
-        handle);
+    return nbx_request_begin_send(address, count, type, rank, tag, mode, comm, handle);
 }
 
 static int prepare_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
@@ -38,7 +30,7 @@ static int prepare_receive(void *address, size_t count, ompi_datatype_t *type, i
 void nbx_add_nonblocking(mca_pml_base_module_t *module)
 {
     module->pml_isend = begin_send;
-    module->pml_irecv = begin_receive;
+    module->pml_irecv = nbx_request_begin_receive;
     module->pml_isend_init = prepare_send;
     module->pml_irecv_init = prepare_receive;
     module->pml_start = nbx_requests_start;

@@ -3,12 +3,11 @@
 #include "ompi/mca/pml/nbx/glue/module.h"
 
 #include "ompi/mca/pml/base/pml_base_bsend.h"
-#include "opal/class/opal_list.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 
-typedef struct {
+typedef struct nbx_request {
     ompi_request_t super;
     nbx_operation_t operation;
     nbx_call_t call;
@@ -16,11 +15,12 @@ typedef struct {
      * after the program can see it complete, and free it. */
     atomic_int holders;
     void *attached;
+    struct nbx_request *next_spare;
     opal_convertor_t convertor;
 } nbx_request_t;
 
 /* Not an opal_free_list, whose inline code needs the compiler flags that Open MPI was built with. */
-static opal_list_t spare_requests;
+static nbx_request_t *spare_requests;
 static opal_mutex_t spare_requests_lock;
 static size_t requests_made;
 
@@ -35,16 +35,21 @@ static int add_holders(nbx_request_t *request, int change)
     return holders;
 }
 
-static void let_go(nbx_request_t *request)
+static void recycle(nbx_request_t *request)
 {
-    if (add_holders(request, -1) != 0) {
-        return;
-    }
     OMPI_REQUEST_FINI(&request->super)
     nbx_release_handles(&request->call);
     OPAL_THREAD_LOCK(&spare_requests_lock);
-    opal_list_prepend(&spare_requests, &request->super.super.super);
+    request->next_spare = spare_requests;
+    spare_requests = request;
     OPAL_THREAD_UNLOCK(&spare_requests_lock);
+}
+
+static inline void let_go(nbx_request_t *request)
+{
+    if (add_holders(request, -1) == 0) {
+        recycle(request);
+    }
 }
 
 static int request_free(ompi_request_t **handle)
@@ -78,30 +83,42 @@ static OBJ_CLASS_INSTANCE(nbx_request_t, ompi_request_t, request_construct, NULL
 
 void nbx_requests_init(void)
 {
-    OBJ_CONSTRUCT(&spare_requests, opal_list_t);
     OBJ_CONSTRUCT(&spare_requests_lock, opal_mutex_t);
     requests_made = 0;
 }
 
 void nbx_requests_finalize(void)
 {
-    const size_t leaked = requests_made - opal_list_get_size(&spare_requests);
+    size_t leaked = requests_made;
+    for (; spare_requests != NULL; --leaked) {
+        nbx_request_t *request = spare_requests;
+        spare_requests = request->next_spare;
+        OBJ_RELEASE(request);
+    }
     if (nbx_pml_parameters.request_leak_check && leaked != 0) {
         char line[128];
         snprintf(line, sizeof line, "pml/nbx rank %u: requests never completed or never freed: %zu",
                  (uint32_t)nbx_own_name(), leaked);
         nbx_print(line);
     }
-    OPAL_LIST_DESTRUCT(&spare_requests);
     OBJ_DESTRUCT(&spare_requests_lock);
+}
+
+__attribute__((cold, noinline)) static nbx_request_t *make_request(void)
+{
+    nbx_request_t *request = OBJ_NEW(nbx_request_t);
+    requests_made += request != NULL ? 1 : 0;
+    return request;
 }
 
 static nbx_request_t *take_request(const nbx_call_t *call, bool is_persistent)
 {
     OPAL_THREAD_LOCK(&spare_requests_lock);
-    nbx_request_t *request = (nbx_request_t *)opal_list_remove_first(&spare_requests);
-    if (request == NULL && (request = OBJ_NEW(nbx_request_t)) != NULL) {
-        ++requests_made;
+    nbx_request_t *request = spare_requests;
+    if (request != NULL) {
+        spare_requests = request->next_spare;
+    } else {
+        request = make_request();
     }
     OPAL_THREAD_UNLOCK(&spare_requests_lock);
     if (request == NULL) {
@@ -112,12 +129,13 @@ static nbx_request_t *take_request(const nbx_call_t *call, bool is_persistent)
     request->super.req_mpi_object.comm = call->comm;
     request->call = *call;
     request->attached = NULL;
-    atomic_store_explicit(&request->holders, 1, memory_order_relaxed);
+    /* Any other request is started at once. */
+    atomic_store_explicit(&request->holders, is_persistent ? 1 : 2, memory_order_relaxed);
     nbx_hold_handles(call);
     return request;
 }
 
-static void complete(nbx_request_t *request, int error)
+__attribute__((noinline)) static void complete(nbx_request_t *request, int error)
 {
     nbx_forget(&request->operation);
     if (request->attached != NULL) {
@@ -139,28 +157,27 @@ void nbx_pml_request_complete(nbx_operation_t *operation)
     complete((nbx_request_t *)((char *)operation - offsetof(nbx_request_t, operation)), OMPI_SUCCESS);
 }
 
-static nbx_start_t start_operation(nbx_request_t *request, nbx_arrival_t *taken)
+static nbx_start_t start_operation(nbx_request_t *request, const nbx_call_t *call, nbx_arrival_t *taken)
 {
-    nbx_communicator_t *communicator = nbx_communicator_of(request->call.comm);
-    if (request->call.is_send) {
+    nbx_communicator_t *communicator = nbx_communicator_of(call->comm);
+    if (call->is_send) {
         return nbx_pml_send(communicator, &request->operation, false);
     }
     return taken != NULL ? nbx_pml_receive_taken(taken, &request->operation, false)
-                         : nbx_pml_receive(communicator, &request->operation, false);
+                         : nbx_pml_post_receive(communicator, &request->operation);
 }
 
-/* The request is complete if this fails. */
-static int start(nbx_request_t *request, nbx_arrival_t *taken)
+/* `call` equals the request's, but may be known to the compiler. The request is complete if this fails. */
+static int start(nbx_request_t *request, const nbx_call_t *call, nbx_arrival_t *taken)
 {
-    add_holders(request, 1);
     request->super.req_complete = REQUEST_PENDING;
     request->super.req_state = OMPI_REQUEST_ACTIVE;
-    nbx_describe(&request->call, &request->operation, &request->convertor);
+    nbx_describe(call, &request->operation, &request->convertor);
     int error = OMPI_SUCCESS;
-    if (OPAL_UNLIKELY(request->call.mode == MCA_PML_BASE_SEND_BUFFERED)) {
+    if (OPAL_UNLIKELY(call->mode == MCA_PML_BASE_SEND_BUFFERED)) {
         error = nbx_send_buffered(&request->call);
     } else {
-        const nbx_start_t started = start_operation(request, taken);
+        const nbx_start_t started = start_operation(request, call, taken);
         if (started == NBX_PENDING) {
             return OMPI_SUCCESS;
         }
@@ -177,11 +194,30 @@ int nbx_request_begin(const nbx_call_t *call, nbx_arrival_t *taken, ompi_request
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     *handle = &request->super;
-    const int error = start(request, taken);
+    const int error = start(request, call, taken);
     if (error != OMPI_SUCCESS) {
         request_free(handle);
     }
     return error;
+}
+
+/* The two most common requests have all of their path compiled here, with the call in registers. */
+
+__attribute__((flatten)) int nbx_request_begin_send(const void *address, size_t count, ompi_datatype_t *type,
+                                                    int rank, int tag, mca_pml_base_send_mode_t mode,
+                                                    ompi_communicator_t *comm, ompi_request_t **handle)
+{
+    return nbx_request_begin(&(nbx_call_t){(void *)address, count, type, comm, rank, tag, true, mode}, NULL,
+                             handle);
+}
+
+__attribute__((flatten)) int nbx_request_begin_receive(void *address, size_t count, ompi_datatype_t *type,
+                                                       int rank, int tag, ompi_communicator_t *comm,
+                                                       ompi_request_t **handle)
+{
+    return nbx_request_begin(
+        &(nbx_call_t){address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD}, NULL,
+        handle);
 }
 
 int nbx_send_detached(const nbx_call_t *call, void *attached)
@@ -194,7 +230,7 @@ int nbx_send_detached(const nbx_call_t *call, void *attached)
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     request->attached = attached;
-    const int error = start(request, NULL);
+    const int error = start(request, call, NULL);
     let_go(request);
     return error;
 }
@@ -212,7 +248,9 @@ int nbx_requests_start(size_t count, ompi_request_t **handles)
     int first_error = OMPI_SUCCESS;
     for (size_t index = 0; index < count; ++index) {
         if (handles[index] != NULL && handles[index]->req_type == OMPI_REQUEST_PML) {
-            const int error = start((nbx_request_t *)handles[index], NULL);
+            nbx_request_t *request = (nbx_request_t *)handles[index];
+            add_holders(request, 1);
+            const int error = start(request, &request->call, NULL);
             first_error = first_error != OMPI_SUCCESS ? first_error : error;
         }
     }
