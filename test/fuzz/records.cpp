@@ -29,8 +29,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
         std::uint8_t words = 0;
         input(words);
         const Bytes bytes = input.take(std::min<std::size_t>(words * std::size_t{8}, input.rest().size()));
-        const auto split =
-            bytes.begin() + std::min<std::ptrdiff_t>(sizeof(wire::WholeStart), std::ssize(bytes));
+        const std::size_t head = words % 2 == 0 ? sizeof(wire::WholeStart) : sizeof(wire::FragmentStart);
+        const auto split = bytes.begin() + static_cast<std::ptrdiff_t>(std::min(head, bytes.size()));
         if (!loopback.engine().try_receive(Blob{bytes.begin(), split}, Blob{split, bytes.end()})) {
             loopback.engine().receive(Blob{bytes.begin(), bytes.end()});
         }

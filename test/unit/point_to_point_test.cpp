@@ -152,6 +152,57 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
     EXPECT_EQ(memory, Blob(8, std::byte{0xff}));
 }
 
+// An offer of `size` bytes from rank 1, and then fragments of these sizes.
+wire::Ticket offer_with_fragments(Loopback &loopback, std::size_t size,
+                                  std::initializer_list<std::size_t> fragments)
+{
+    const wire::Ticket ticket{loopback.engine().worker().id().process, 9};
+    loopback.engine().receive(
+        record(wire::Kind::offer, wire::Offer{{{}, 1, 5}, ticket, size, wire::Route::fragments, 0}, 0));
+    for (const std::size_t fragment : fragments) {
+        loopback.engine().receive(record(wire::Kind::fragment, ticket, fragment));
+    }
+    return ticket;
+}
+
+TEST(FragmentsAhead, WaitForTheReceiveAndAreContinued)
+{
+    Blob memory(100);
+    Operation receive = operation_on(memory, 1, 5);
+    Loopback loopback;
+    const wire::Ticket ticket = offer_with_fragments(loopback, 100, {30, 41});
+    loopback.engine().post(loopback.communicator(), receive);
+    EXPECT_EQ(std::count(memory.begin(), memory.end(), std::byte{0xff}), 71);
+    EXPECT_FALSE(receive.is_finished);
+
+    loopback.engine().receive(record(wire::Kind::fragment, ticket, 29));
+    EXPECT_TRUE(receive.is_finished);
+    EXPECT_EQ(memory, Blob(100, std::byte{0xff}));
+}
+
+TEST(FragmentsAhead, GoWithTheirWithdrawnOffer)
+{
+    Blob memory(100);
+    Operation receive = operation_on(memory, 1, 5);
+    Loopback loopback;
+    const wire::Ticket ticket = offer_with_fragments(loopback, 100, {100});
+    loopback.engine().receive(record(wire::Kind::withdraw, wire::Withdrawal{ticket, {}}, 0));
+    offer_with_fragments(loopback, 100, {});
+    loopback.engine().post(loopback.communicator(), receive);
+    EXPECT_FALSE(receive.is_finished);
+    EXPECT_EQ(memory, Blob(100));
+}
+
+TEST(FragmentsAhead, AreNotKeptPastTheLimit)
+{
+    Blob memory(2 * wire::most_ahead);
+    Operation receive = operation_on(memory, 1, 5);
+    Loopback loopback;
+    offer_with_fragments(loopback, memory.size(), {wire::most_ahead, 1});
+    loopback.engine().post(loopback.communicator(), receive);
+    EXPECT_EQ(std::count(memory.begin(), memory.end(), std::byte{0xff}), wire::most_ahead);
+}
+
 // As another process's Channel::try_send_now would, with the size that the record claims.
 void send_in_two_parts(Worker &worker, const WorkerId &sender, std::uint64_t sequence, const Blob &data,
                        std::size_t claimed)

@@ -1,6 +1,7 @@
-// Messages above 2 GiB, from rank 0 to rank 1.
+// Messages above 2 GiB, or very many long ones, from rank 0 to rank 1.
 #include "harness/datatypes.hpp"
 #include "harness/pages.hpp"
+#include "load/process_memory.hpp"
 
 #include <gtest/gtest.h>
 
@@ -99,6 +100,29 @@ TEST(HugeMessages, FromAVectorToAStructure)
 TEST(HugeMessages, FromContiguousToAVector)
 {
     expect_transfer({blocks_above_2_gib}, {blocks_above_2_gib, 2});
+}
+
+TEST(HugeMessages, OfWhichManyWaitTakeLittleMemory)
+{
+    constexpr int count = 2000;
+    constexpr int size = 200'000;
+    const Bytes sent = pattern(1, size);
+    Bytes received(size);
+    const MemoryGrowth growth;
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+        std::vector<MPI_Request> sends(count);
+        for (int tag = 0; tag < count; ++tag) {
+            MPI_Isend(sent.data(), size, MPI_BYTE, 1, tag, MPI_COMM_WORLD, &sends[tag]);
+        }
+        MPI_Waitall(count, sends.data(), MPI_STATUSES_IGNORE);
+    } else if (rank_in(MPI_COMM_WORLD) == 1) {
+        MPI_Probe(0, count - 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        EXPECT_LT(growth.peak_bytes(), std::size_t{count} * size / 20);
+        for (int tag = 0; tag < count; ++tag) {
+            MPI_Recv(received.data(), size, MPI_BYTE, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        }
+        EXPECT_TRUE(received == sent);
+    }
 }
 
 } // namespace

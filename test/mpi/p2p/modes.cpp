@@ -1,6 +1,8 @@
 // The four send modes in each style, and what sets each mode apart.
 #include "p2p/fixture.hpp"
 
+#include <deque>
+
 namespace nbx::test {
 namespace {
 
@@ -43,6 +45,37 @@ TEST_P(Styles, EveryModeWaitsForALateReceive)
                     expect_message({peer, 7, comm}, size, size, GetParam());
                 });
         }
+    }
+}
+
+using LongMessages = P2pTest;
+
+// Over TCP, a part of these leaves before they are matched: all, one fragment, or nothing once too much is
+// out.
+TEST_F(LongMessages, ThatWaitAreReceivedInAnyOrder)
+{
+    for (const Ints &sizes : {Ints{100'000, 100'001, 100'002}, Ints{255 * kib, 40'000},
+                              Ints{255 * kib + 1, 40'000}, Ints{4 * mib, 4 * mib + 1, 50'000}}) {
+        const int count = static_cast<int>(sizes.size());
+        on_each_link(
+            [&](int peer) {
+                std::deque<Buffer> buffers;
+                std::vector<MPI_Request> sends(count);
+                for (int tag = 0; tag < count; ++tag) {
+                    sends[tag] = start_send(buffers.emplace_back(sizes[tag], tag), {peer, tag, comm});
+                }
+                tell(peer);
+                for (int tag = count - 1; tag >= 0; --tag) {
+                    finish(sends[tag]);
+                    buffers[tag].reset();
+                }
+            },
+            [&](int peer) {
+                hear(peer);
+                for (int tag = count - 1; tag >= 0; --tag) {
+                    expect_message({peer, tag, comm}, sizes[tag], tag);
+                }
+            });
     }
 }
 

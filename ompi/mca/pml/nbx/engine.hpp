@@ -63,6 +63,7 @@ private:
     void handle(Bytes message);
     void handle_record(wire::Kind kind, Unpacker record);
     void handle_for_link(wire::Kind kind, Unpacker record);
+    void take_fragment(const wire::Ticket &ticket, Bytes data);
     void arrive_whole(const wire::Envelope &envelope, Bytes data);
     void arrive(const wire::Offer &offer, Bytes data);
     Operation *match(const wire::Envelope &envelope);

@@ -18,6 +18,19 @@ std::optional<Body> body_of(Unpacker &record) noexcept
     return record.ok() ? std::optional{load<Body>(bytes.data())} : std::nullopt;
 }
 
+// Nothing unless the two parts make exactly one record of that kind.
+template <Plain Start>
+std::optional<Start> start_of(wire::Kind kind, Bytes head, Bytes tail) noexcept
+{
+    if (head.size() != sizeof(Start)) {
+        return std::nullopt;
+    }
+    const auto start = load<Start>(head.data());
+    const bool fits =
+        start.head.kind == kind && sizeof start.head + start.head.size == head.size() + tail.size();
+    return fits ? std::optional{start} : std::nullopt;
+}
+
 void note_match(const wire::Envelope &envelope, std::size_t size, Operation &receive) noexcept
 {
     const std::size_t room = receive.buffer.size;
@@ -51,16 +64,18 @@ void Engine::receive(Bytes message)
 
 [[gnu::flatten]] bool Engine::try_receive(Bytes head, Bytes tail)
 {
-    if (head.size() != sizeof(wire::WholeStart) || must_park()) [[unlikely]] {
+    if (must_park()) [[unlikely]] {
         return false;
     }
-    const auto start = load<wire::WholeStart>(head.data());
-    if (start.head.kind != wire::Kind::whole || start.head.size != sizeof start.envelope + tail.size())
-        [[unlikely]] {
-        return false;
+    if (const auto whole = start_of<wire::WholeStart>(wire::Kind::whole, head, tail)) [[likely]] {
+        arrive_whole(whole->envelope, tail);
+        return true;
     }
-    arrive_whole(start.envelope, tail);
-    return true;
+    const auto fragment = start_of<wire::FragmentStart>(wire::Kind::fragment, head, tail);
+    if (fragment) {
+        take_fragment(fragment->ticket, tail);
+    }
+    return fragment.has_value();
 }
 
 unsigned Engine::handle_parked()
@@ -89,12 +104,27 @@ unsigned Engine::handle_parked()
         if (const auto offer = body_of<wire::Offer>(record); offer && is_consistent(*offer, record.rest())) {
             arrive(*offer, record.rest());
         }
+    } else if (kind == wire::Kind::fragment) {
+        if (const auto ticket = body_of<wire::Ticket>(record)) {
+            take_fragment(*ticket, record.rest());
+        }
     } else if (kind == wire::Kind::withdraw) {
         if (const auto withdrawal = body_of<wire::Withdrawal>(record)) {
             answer_withdrawal(*withdrawal);
         }
     } else {
         handle_for_link(kind, record);
+    }
+}
+
+[[gnu::noinline]] void Engine::take_fragment(const wire::Ticket &ticket, Bytes data)
+{
+    const auto link = links_.find(ticket.writer);
+    if (link != links_.end() && link->second.take_fragment(ticket.id, data)) {
+        return;
+    }
+    if (Blob &kept = depot_.sent_ahead[ticket]; kept.size() + data.size() <= wire::most_ahead) {
+        kept.insert(kept.end(), data.begin(), data.end());
     }
 }
 
@@ -109,7 +139,6 @@ void Engine::handle_for_link(wire::Kind kind, Unpacker record)
     }
     Link &link = found->second;
     switch (kind) {
-    case wire::Kind::fragment: link.take_fragment(ticket->id, record.rest()); break;
     case wire::Kind::help:
         if (const auto order = body_of<wire::CopyOrder>(from_start)) {
             link.help_with_copy(*order);
@@ -217,6 +246,8 @@ void Engine::answer_withdrawal(const wire::Withdrawal &withdrawal)
     const ArrivalPtr unmatched = take_unmatched(withdrawal);
     if (unmatched != nullptr && unmatched->offer.route == wire::Route::ucx) {
         depot_.rendezvous.decline(withdrawal.ticket);
+    } else if (unmatched != nullptr) {
+        depot_.sent_ahead.erase(withdrawal.ticket);
     }
     if (Link *link = link_to(withdrawal.ticket.writer)) {
         link->answer(unmatched != nullptr ? wire::Kind::withdrawn : wire::Kind::too_late,

@@ -19,9 +19,10 @@ struct Depot {
     Worker &worker;
     Finished finished;
     UcxRendezvous rendezvous{worker, finished};
-    Block split_copy;         // ours is the only one that we lead, and one at a time
-    std::vector<Link *> busy; // those that need progress
-    std::uint64_t round = 0;  // counts the polls
+    std::map<wire::Ticket, Blob> sent_ahead; // what has come of the offers that are not matched yet
+    Block split_copy;                        // ours is the only one that we lead, and one at a time
+    std::vector<Link *> busy;                // those that need progress
+    std::uint64_t round = 0;                 // counts the polls
 };
 
 // Our traffic with one process, whatever the communicator. The sender's half is in link_sending.cpp, and the
@@ -61,7 +62,8 @@ public:
 
     // As the receiver
     void accept(const wire::Offer &offer, Operation &receive);
-    void take_fragment(std::uint64_t id, Bytes data);
+    // False if no receive has asked for it.
+    bool take_fragment(std::uint64_t id, Bytes data);
     void answer(wire::Kind kind, std::uint64_t id);
 
 private:
@@ -107,6 +109,7 @@ private:
     }
     wire::Route route_for(const Buffer &buffer, bool blocks) const noexcept;
     void offer(const wire::Envelope &envelope, Operation &send, wire::Route route);
+    void send_ahead(Offered &offered);
     void finish_when_sent(Operation &send);
     void settle(Offered &offered) noexcept;
     unsigned stream();
@@ -123,6 +126,7 @@ private:
     Burst burst_;
     Queue<Operation> leaving_; // all their data is in the outbox
     std::uint64_t offers_made_ = 0;
+    std::size_t sent_ahead_ = 0; // for offers that have no answer yet
     std::unordered_map<std::uint64_t, Offered> offered_;
     std::list<Offered *> streaming_;
     std::unordered_map<std::uint64_t, Pulled> pulled_;

@@ -25,6 +25,9 @@ void Link::accept(const wire::Offer &offer, Operation &receive)
         count(NBX_STREAMED_RECEIVES);
         pulled_.try_emplace(offer.ticket.id, Pulled{&receive, offer});
         answer(wire::Kind::pull, offer.ticket.id);
+        if (const auto ahead = depot_.sent_ahead.extract(offer.ticket)) {
+            take_fragment(offer.ticket.id, ahead.mapped());
+        }
     }
 }
 
@@ -64,17 +67,17 @@ bool Link::copy_from_sender(const wire::Offer &offer, const Operation &receive)
 }
 
 // The sender streams the whole message, and unpacking drops what does not fit.
-void Link::take_fragment(std::uint64_t id, Bytes data)
+bool Link::take_fragment(std::uint64_t id, Bytes data)
 {
     const auto found = pulled_.find(id);
     if (found == pulled_.end()) {
-        return;
+        return false;
     }
     Pulled &pulled = found->second;
     unpack(pulled.receive->buffer, pulled.received, data);
     pulled.received += data.size();
     if (pulled.received < pulled.offer.size) {
-        return;
+        return true;
     }
     // Not earlier: the sender would take the end of its rendezvous for the end of its send.
     if (pulled.offer.route == wire::Route::ucx) {
@@ -82,6 +85,7 @@ void Link::take_fragment(std::uint64_t id, Bytes data)
     }
     depot_.finished.add(*pulled.receive);
     pulled_.erase(found);
+    return true;
 }
 
 } // namespace nbx::pml

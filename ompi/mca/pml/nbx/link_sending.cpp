@@ -45,7 +45,10 @@ wire::Route Link::route_for(const Buffer &buffer, bool blocks) const noexcept
         return wire::Route::fragments;
     }
     if (!channel_.uses_mailbox()) {
-        return wire::Route::ucx;
+        // Over TCP, UCX's rendezvous costs a round trip before the first byte moves.
+        constexpr std::size_t longest_streamed = std::size_t{4} << 20;
+        const bool is_streamed = channel_.peer().is_across_tcp() && buffer.size <= longest_streamed;
+        return is_streamed ? wire::Route::fragments : wire::Route::ucx;
     }
     // Two cores that copy in and out of the mailbox beat the system's one copy, which pins each page, until
     // the data outgrows their caches. But the sender has to be there.
@@ -81,7 +84,25 @@ wire::Route Link::route_for(const Buffer &buffer, bool blocks) const noexcept
     see_off();
     if (offered.route == wire::Route::ucx) {
         depot_.rendezvous.send(*channel_.endpoint(), offered, buffer);
+    } else if (offered.route == wire::Route::fragments && channel_.peer().is_across_tcp()) {
+        send_ahead(offered);
     }
+}
+
+// The first fragments follow the offer at once, and hide the wait for its answer.
+void Link::send_ahead(Offered &offered)
+{
+    const Buffer &buffer = offered.send->buffer;
+    for (bool has_room = true; has_room && offered.streamed < buffer.size;) {
+        const Data fragment = outbox_.next_fragment(buffer, offered.streamed);
+        const std::size_t sent = sent_ahead_ + fragment.size <= wire::most_ahead
+                                     ? outbox_.try_stream(offered.ticket, fragment)
+                                     : 0;
+        offered.streamed += sent;
+        sent_ahead_ += sent;
+        has_room = sent != 0;
+    }
+    see_off();
 }
 
 void Link::withdraw(const nbx_context_id_t &context, const Operation &send)
@@ -101,7 +122,10 @@ void Link::hear_answer(wire::Kind kind, std::uint64_t id)
         return;
     }
     Offered &offered = found->second;
-    if (kind == wire::Kind::pull && !offered.is_streaming) {
+    if (offered.awaits_answer && kind != wire::Kind::too_late) {
+        sent_ahead_ -= offered.streamed;
+    }
+    if (kind == wire::Kind::pull && !offered.is_streaming && offered.streamed < offered.send->buffer.size) {
         watch();
         streaming_.push_back(&offered);
         offered.is_streaming = true;
@@ -136,8 +160,8 @@ unsigned Link::stream()
     for (; fragments < most_at_once && !streaming_.empty(); ++fragments) {
         Offered &offered = *streaming_.front();
         const Buffer &buffer = offered.send->buffer;
-        const std::size_t size = std::min(wire::most_data, buffer.size - offered.streamed);
-        const std::size_t sent = outbox_.try_stream(offered.ticket, {&buffer, offered.streamed, size});
+        const std::size_t sent =
+            outbox_.try_stream(offered.ticket, outbox_.next_fragment(buffer, offered.streamed));
         if (sent == 0) {
             break;
         }

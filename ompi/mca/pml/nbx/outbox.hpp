@@ -49,7 +49,10 @@ public:
                channel_.try_send_now(Service::point_to_point, wire::WholeStart{head, envelope}, data);
     }
 
-    // Sends a fragment, unless it would have to wait. Returns how much of the data went.
+    // What the next fragment of a buffer would hold, after that many bytes.
+    Data next_fragment(const Buffer &buffer, std::size_t offset) const noexcept;
+    // Sends a fragment, unless it would have to wait. Returns how much of the data went. The buffer may be in
+    // use until is_clear().
     std::size_t try_stream(const wire::Ticket &ticket, Data data);
 
     void flush()
@@ -64,6 +67,11 @@ public:
 private:
     // Enough to keep a network card busy.
     bool has_room() const noexcept { return channel_.has_at_most_in_flight(7); }
+
+    bool streams_in_place(const Buffer &buffer) const noexcept
+    {
+        return channel_.peer().is_across_tcp() && !channel_.uses_mailbox() && is_one_block(buffer);
+    }
 
     // Leaves in `data` the size that went.
     template <Plain Body>

@@ -13,8 +13,11 @@ inline bool operator==(const nbx_context_id_t &one, const nbx_context_id_t &othe
 
 namespace nbx::pml::wire {
 
-// The most data in a record. A message that is longer is offered, and moves once it has been matched.
+// The most data that is copied into a record. A message that is longer is offered.
 inline constexpr std::size_t most_data = std::size_t{32} << 10;
+
+// Over TCP, a sender may have this much of its offers' data out before they have been matched.
+inline constexpr std::size_t most_ahead = std::size_t{256} << 10;
 
 enum class Kind : std::uint32_t {
     // From the sender
@@ -57,6 +60,11 @@ struct Ticket {
     {
         return id != other.id ? id < other.id : writer < other.writer;
     }
+};
+
+struct FragmentStart {
+    Head head;
+    Ticket ticket;
 };
 
 // The best way to an offer's data. The receiver can always pull instead.

@@ -92,6 +92,12 @@ bool Channel::post(const Message &message, Bytes tail) noexcept
 
 void Channel::send_active_message(MessagePtr message) noexcept
 {
+    const Bytes data = message->bytes();
+    send_active_message(std::move(message), 0, data);
+}
+
+void Channel::send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept
+{
     static_assert(sizeof(Envelope) <= sizeof(Message::envelope));
     const auto service = static_cast<std::size_t>(message->service());
     store(message->envelope.data(), Envelope{sender_, next_sequences_[service]++, service});
@@ -105,7 +111,7 @@ void Channel::send_active_message(MessagePtr message) noexcept
     parameters.cb.send = active_message_sent;
     parameters.user_data = message.get();
     void *request = ucp_am_send_nbx(endpoint_, Envelope::handler_id, message->envelope.data(),
-                                    sizeof(Envelope), message->data(), message->size(), &parameters);
+                                    sizeof(Envelope) + head_size, data.data(), data.size(), &parameters);
     if (UCS_PTR_IS_ERR(request)) {
         worker_.fail("sending a message", UCS_PTR_STATUS(request));
     } else if (request != nullptr) {

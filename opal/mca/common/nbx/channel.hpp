@@ -64,6 +64,15 @@ public:
         ++sequence;
         return true;
     }
+    // The same for a tail of any length, which must stay as it is until drained(). Needs an endpoint, and no
+    // backlog. `carrier` is an empty message.
+    template <Plain Head>
+    void send_in_place(MessagePtr carrier, const Head &head, Bytes tail) noexcept
+    {
+        static_assert(sizeof(Envelope) + sizeof head <= sizeof(Message::envelope));
+        store(carrier->envelope.data() + sizeof(Envelope), head);
+        send_active_message(std::move(carrier), sizeof head, tail);
+    }
     void expect_more_posts() const noexcept { mailbox().expect_more(); }
     // Whether no more than that many messages are still on our side, all of them with UCX.
     bool has_at_most_in_flight(std::uint32_t most) const noexcept
@@ -89,6 +98,7 @@ private:
     Mailbox &mailbox() const noexcept { return *reinterpret_cast<Mailbox *>(mailbox_.get()); }
     bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
+    void send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept;
     static void active_message_sent(void *request, ucs_status_t status, void *message) noexcept;
 
     Worker &worker_;

@@ -41,7 +41,7 @@ public:
     void append(Bytes bytes) noexcept { std::copy(bytes.begin(), bytes.end(), extend(bytes.size())); }
 
     // Space for a carrier's header, which must live as long as the send.
-    std::array<std::byte, 32> envelope;
+    std::array<std::byte, 64> envelope;
 
 private:
     friend class MessagePool;

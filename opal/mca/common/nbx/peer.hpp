@@ -53,6 +53,10 @@ struct Introduction {
 struct Peer : Introduction {
     std::unique_ptr<ArenaView> memory; // only for a neighbour: a peer whose shared memory we can map
 
+    bool is_across_tcp() const noexcept
+    {
+        return !is_neighbour() && !native_rma && tcp_segments.received != 0;
+    }
     bool is_neighbour() const noexcept { return memory != nullptr; }
 };
 
