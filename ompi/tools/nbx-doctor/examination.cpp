@@ -14,13 +14,19 @@
 namespace nbx::doctor {
 namespace {
 
+bool is_on_in_both(const Installation &installation, const std::string &shared)
+{
+    return installation.number("osc_nbx_" + shared, 1) != 0 &&
+           installation.number("pml_nbx_" + shared, 1) != 0;
+}
+
 RuntimeSettings settings_for(const Job &job, const Installation &installation)
 {
     return {static_cast<nbx_process_name_t>(job.rank()),
             job.host(),
             worker_count(installation.number("osc_nbx_workers", 0), false),
-            installation.number("osc_nbx_shortcuts", 1) != 0,
-            installation.number("osc_nbx_helper", 1) != 0,
+            is_on_in_both(installation, "shortcuts"),
+            is_on_in_both(installation, "helper"),
             RuntimeSettings{}.remark,
             {installation.number("osc_nbx_priority", -1), installation.text("osc_nbx_tls", "any"),
              installation.text("osc_nbx_devices", "any")},
@@ -50,6 +56,21 @@ Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &st
     return runtime.priority(Service::one_sided, across_hosts);
 }
 
+void add_parameters(Findings &findings, const Installation &installation, const std::string &family)
+{
+    const std::string prefix = "OMPI_MCA_";
+    // A component that is not loaded has registered no names to compare with.
+    const bool is_loaded = installation.knows(family + "priority");
+    for (const Variable &variable : variables_starting_with(prefix + family)) {
+        const std::string name = variable.name.substr(prefix.size());
+        if (is_loaded && !installation.knows(name)) {
+            findings.push_back({Topic::open_mpi, name, "not a parameter of nbx", Level::warning});
+        } else {
+            findings.push_back({Topic::open_mpi, name, installation.text(name, variable.value)});
+        }
+    }
+}
+
 void add_software(Findings &findings, const Installation &installation)
 {
     utsname system{};
@@ -68,14 +89,8 @@ void add_software(Findings &findings, const Installation &installation)
     findings.push_back({Topic::open_mpi, "search path", installation.text("mca_base_component_path")});
     findings.push_back(
         {Topic::open_mpi, "osc", installation.text("osc").empty() ? "not set" : installation.text("osc")});
-    constexpr std::string_view prefix = "OMPI_MCA_";
-    for (const Variable &variable : variables_starting_with("OMPI_MCA_osc_nbx_")) {
-        const std::string name = variable.name.substr(prefix.size());
-        const std::string value = installation.text(name, variable.value);
-        const bool is_unknown = installation.text(name).empty() && !obstacle;
-        findings.push_back({Topic::open_mpi, name, is_unknown ? "not a parameter of nbx" : value,
-                            is_unknown ? Level::warning : Level::ok});
-    }
+    add_parameters(findings, installation, "osc_nbx_");
+    add_parameters(findings, installation, "pml_nbx_");
 }
 
 void add_transports(Findings &findings, const Patient &patient, std::span<const Transport> in_use)

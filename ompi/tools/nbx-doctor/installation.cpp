@@ -46,7 +46,7 @@ std::map<std::string, std::string> read_parameters()
                             &unused);
         const std::string name = letters.data();
         if (name == "osc" || name == "mca_base_component_path" || name.starts_with("osc_nbx_") ||
-            name == "osc_ucx_priority") {
+            name.starts_with("pml_nbx_") || name == "osc_ucx_priority") {
             parameters[name] = read_value(index, type);
         }
     }

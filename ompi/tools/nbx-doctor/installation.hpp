@@ -13,6 +13,7 @@ public:
     // `selection` is the parameter osc where the user has given it, which Open MPI was not shown.
     explicit Installation(const std::optional<std::string> &selection);
 
+    bool knows(const std::string &parameter) const { return parameters_.contains(parameter); }
     std::string text(const std::string &parameter, const std::string &fallback = {}) const;
     int number(const std::string &parameter, int fallback) const;
 
