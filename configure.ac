@@ -37,10 +37,11 @@ AC_SUBST([common_nbx_LDFLAGS], ["-Wl,-z,defs"])
 AC_SUBST([common_nbx_LIBS], ["$UCX_LIBS $OPAL_LIBS $HWLOC_LIBS $PMIX_LIBS"])
 AC_SUBST([osc_nbx_CPPFLAGS], ["$MPI_CPPFLAGS $common_nbx_CPPFLAGS"])
 AC_SUBST([osc_nbx_LDFLAGS], ["-Wl,-z,defs"])
-AC_SUBST([osc_nbx_LIBS], ["$MPI_LIBS $common_nbx_LIBS"])
+AC_SUBST([osc_nbx_LIBS], ["$OMPI_COMPONENT_LIBS $common_nbx_LIBS"])
 AC_SUBST([pml_nbx_CPPFLAGS], [$osc_nbx_CPPFLAGS])
 AC_SUBST([pml_nbx_LDFLAGS], [$osc_nbx_LDFLAGS])
 AC_SUBST([pml_nbx_LIBS], [$osc_nbx_LIBS])
+AC_SUBST([nbx_doctor_LIBS], ["$MPI_LIBS $common_nbx_LIBS"])
 
 dnl The sources use none of Autoconf's definitions, and Open MPI's headers have their own PACKAGE_*.
 : >confdefs.h

@@ -1,7 +1,7 @@
 dnl Finds the Open MPI to build against, by asking its own mpicc and ompi_info.
 
-dnl NBX_FIND_OMPI: sets OMPI_VERSION, MPICC, MPIRUN, OMPI_INFO, MPI_CPPFLAGS, MPI_LIBS and OPAL_LIBS,
-dnl and ompi_prefix, ompi_libdir and ompi_componentdir.
+dnl NBX_FIND_OMPI: sets OMPI_VERSION, MPICC, MPIRUN, OMPI_INFO, MPI_CPPFLAGS, MPI_LIBS, OPAL_LIBS and
+dnl OMPI_COMPONENT_LIBS, and ompi_prefix, ompi_libdir and ompi_componentdir.
 AC_DEFUN([NBX_FIND_OMPI], [
     AC_ARG_WITH([ompi],
         [AS_HELP_STRING([--with-ompi=DIR], [the Open MPI installed in DIR (default: the one on PATH)])])
@@ -27,6 +27,9 @@ AC_DEFUN([NBX_FIND_OMPI], [
 
     NBX_SYSTEM_INCLUDES([MPI_CPPFLAGS], [-I$ompi_includedir -DOMPI_SKIP_MPICXX])
     AC_SUBST([MPI_LIBS], [`"$MPICC" --showme:link`])
+    dnl Since 6.0, components link to the back end that libmpi and libmpi_abi share.
+    AS_CASE([$OMPI_VERSION], [4.*|5.*], [OMPI_COMPONENT_LIBS=$MPI_LIBS],
+            [OMPI_COMPONENT_LIBS="-L$ompi_libdir -Wl,-rpath,$ompi_libdir -lopen_mpi"])
     OPAL_LIBS="-L$ompi_libdir -lopen-pal"
 ])
 
@@ -37,6 +40,6 @@ AC_DEFUN([_NBX_CHECK_OMPI_VERSION], [
     AC_MSG_CHECKING([the version of Open MPI])
     AC_SUBST([OMPI_VERSION], [`"$OMPI_INFO" --version | sed -n 's/^Open MPI v//p'`])
     AC_MSG_RESULT([$OMPI_VERSION])
-    AS_CASE([$OMPI_VERSION], [4.1.*|5.0.*], [],
-            [AC_MSG_ERROR([Open MPI $OMPI_VERSION is not supported: nbx needs 4.1 or 5.0])])
+    AS_CASE([$OMPI_VERSION], [4.1.*|5.0.*|6.0.*], [],
+            [AC_MSG_ERROR([Open MPI $OMPI_VERSION is not supported: nbx needs 4.1, 5.0 or 6.0])])
 ])

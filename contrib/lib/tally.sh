@@ -9,16 +9,17 @@ tally() { tally_lines '$' "$@"; }
 # tally_all CMD...: the same for a command that starts several runners.
 tally_all() { tally_lines '1,$' "$@"; }
 
-# A runner that fails without saying so, or that counts nothing, is one failure.
+# A runner that fails without saying so, or that neither counts nor skips anything, is one failure.
 tally_lines() {
-    local lines=$1 log status=0 good bad
+    local lines=$1 log status=0 good bad left_out
     shift
     log=$(mktemp)
     "$@" 2>&1 | tee "$log" || status=$?
-    read -r good bad < <(sed -n "${lines}p" "$log" |
-        awk '/^[0-9]+ passed, [0-9]+ failed/ { good += $1; bad += $3 } END { print good + 0, bad + 0 }')
+    read -r good bad left_out < <(sed -n "${lines}p" "$log" |
+        awk '/^[0-9]+ passed, [0-9]+ failed/ { good += $1; bad += $3; left_out += $5 }
+            END { print good + 0, bad + 0, left_out + 0 }')
     rm "$log"
-    if ((bad == 0 && (status != 0 || good == 0))); then
+    if ((bad == 0 && (status != 0 || good + left_out == 0))); then
         echo "FAIL $* (exit status $status, $good tests counted)"
         bad=1
     fi

@@ -68,9 +68,9 @@ removal_restores_the_tree() {
     [[ $(<configure) != *nbx* && -z $(find . -name 'nbx*') ]]
 }
 
-refuses_open_mpi_6() {
+refuses_open_mpi_7() {
     tree_files >../before
-    refuses 'Open MPI 6.0 is not supported' install_into_tree
+    refuses 'Open MPI 7.0 is not supported' install_into_tree
     tree_files | diff ../before -
 }
 
@@ -79,6 +79,6 @@ part_script() {
     step "a second run changes nothing" in_mock_tree 5 0 second_run_changes_nothing
     step "it updates an older nbx, and deletes its stale sources" in_mock_tree 5 0 updates_an_older_nbx
     step "--remove restores the tree" in_mock_tree 5 0 removal_restores_the_tree
-    step "it refuses Open MPI 6 by name" in_mock_tree 6 0 refuses_open_mpi_6
+    step "it refuses Open MPI 7 by name" in_mock_tree 7 0 refuses_open_mpi_7
     step "it refuses another directory" refuses 'not an Open MPI source tree' "$root/contrib/install-into-tree" "$root"
 }

@@ -6,6 +6,6 @@ AM_CXXFLAGS = $(NBX_CXXFLAGS)
 bin_PROGRAMS = nbx-doctor
 nbx_doctor_SOURCES = examination.cpp examination.hpp finding.cpp finding.hpp hazards.cpp hazards.hpp \
     installation.cpp installation.hpp job.cpp job.hpp main.cpp report.cpp report.hpp
-nbx_doctor_LDADD = $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la $(osc_nbx_LIBS) -ldl
+nbx_doctor_LDADD = $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la $(nbx_doctor_LIBS) -ldl
 
 dist_man1_MANS = nbx-doctor.1

@@ -13,11 +13,12 @@ AC_DEFUN([MCA_ompi_osc_nbx_CONFIG], [
 
     AC_SUBST([osc_nbx_CPPFLAGS], [$common_nbx_CPPFLAGS])
     AC_SUBST([osc_nbx_LDFLAGS], [$common_nbx_LDFLAGS])
-    AC_SUBST([osc_nbx_LIBS], ["\$(top_builddir)/ompi/lib\$(OMPI_LIBMPI_NAME).la $common_nbx_LIBS"])
+    AC_SUBST([osc_nbx_LIBS], ["$nbx_ompi_library $common_nbx_LIBS"])
 
     dnl A tree lists its own tools by hand, so the doctor, if it was copied too, is built from our directory.
     m4_syscmd([test -f ompi/tools/nbx-doctor/Makefile.am])
     m4_if(m4_sysval, [0],
           [AC_CONFIG_FILES([ompi/tools/nbx-doctor/Makefile])
+           AC_SUBST([nbx_doctor_LIBS], ["\$(top_builddir)/ompi/lib\$(OMPI_LIBMPI_NAME).la $osc_nbx_LIBS"])
            AC_SUBST([osc_nbx_tools], [../../../tools/nbx-doctor])])
 ])

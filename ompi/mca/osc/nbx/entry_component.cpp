@@ -132,7 +132,7 @@ int nbx_window_detach(nbx_window_t *handle, const void *base)
     return guarded(window.rank(), "MPI_Win_detach", [&] { return detach(window, base); });
 }
 
-int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, int *disp_unit, void **base)
+int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, ptrdiff_t *disp_unit, void **base)
 {
     Window &window = Window::from(handle);
     LoadableMemory memory;

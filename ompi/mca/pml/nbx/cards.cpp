@@ -10,16 +10,14 @@ namespace nbx::pml {
 namespace {
 
 constexpr const char *card_key = "pml.nbx";
-// Open MPI's own, with the name of the pml. Only rank 0 has it for certain.
-constexpr const char *choice_key = "pml.base.2.0";
 
 // PMIx cannot tell a missing card on another host from a slow one.
 int patience_seconds(nbx_process_name_t process) noexcept
 {
     if (!nbx_job_has_exchanged_cards()) {
-        return 300; // the other process may still be starting
+        return NBX_LATEST_START_SECONDS;
     }
-    return process == process_in_own_job(rank_in_job(process)) && nbx_is_on_this_host(process) ? 0 : 10;
+    return nbx_is_in_own_job(process) && nbx_is_on_this_host(process) ? 0 : 10;
 }
 
 std::optional<Blob> read(const char *key, nbx_process_name_t process)
@@ -39,10 +37,10 @@ Reason other_pml(const std::string &name)
 // Spares the wait for a card that is not there.
 std::optional<Reason> check_published_choice(nbx_process_name_t process)
 {
-    if (rank_in_job(process) != 0 && nbx_job_has_exchanged_cards()) {
+    if (rank_in_job(process) != 0 && !(nbx_modex_is_direct() && nbx_is_in_own_job(process))) {
         return std::nullopt;
     }
-    const Blob choice = read(choice_key, process).value_or(Blob{});
+    const Blob choice = read(NBX_PML_CHOICE_KEY, process).value_or(Blob{});
     const std::string name{reinterpret_cast<const char *>(choice.data()),
                            choice.empty() ? 0 : choice.size() - 1};
     return name.empty() || name == "nbx" ? std::nullopt : std::optional{other_pml("pml/" + name)};

@@ -13,5 +13,5 @@ AC_DEFUN([MCA_ompi_pml_nbx_CONFIG], [
 
     AC_SUBST([pml_nbx_CPPFLAGS], [$common_nbx_CPPFLAGS])
     AC_SUBST([pml_nbx_LDFLAGS], [$common_nbx_LDFLAGS])
-    AC_SUBST([pml_nbx_LIBS], ["\$(top_builddir)/ompi/lib\$(OMPI_LIBMPI_NAME).la $common_nbx_LIBS"])
+    AC_SUBST([pml_nbx_LIBS], ["$nbx_ompi_library $common_nbx_LIBS"])
 ])

@@ -44,7 +44,7 @@ AC_DEFUN([NBX_SUBSTITUTE], [
 ])
 
 dnl NBX_COMPILE_AS_DSO(VARIABLE): built into libmpi, nbx would make every MPI program load libstdc++.
-dnl Open MPI 5.0 reads the answer as the name of a variable, hence the second assignment.
+dnl Since 5.0, Open MPI reads the answer as the name of a variable, hence the second assignment.
 AC_DEFUN([NBX_COMPILE_AS_DSO], [
     $1=dso
     dso=dso
@@ -57,8 +57,8 @@ AC_DEFUN([_NBX_OBSTACLE], [nbx_obstacle="${nbx_obstacle:+$nbx_obstacle; }$1"])
 dnl _NBX_FIND_OBSTACLES: lists them all in nbx_obstacle, since Open MPI's configure takes minutes to run again.
 AC_DEFUN([_NBX_FIND_OBSTACLES], [
     nbx_obstacle=
-    AS_CASE([$OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION], [4.1|5.0], [],
-            [_NBX_OBSTACLE([Open MPI $OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION is not supported: nbx needs 4.1 or 5.0])])
+    AS_CASE([$OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION], [4.1|5.0|6.0], [],
+            [_NBX_OBSTACLE([Open MPI $OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION is not supported: nbx needs 4.1, 5.0 or 6.0])])
     OMPI_CHECK_UCX([common_nbx],
         [NBX_CHECK_UCX_VERSION([$common_nbx_CPPFLAGS], [], [_NBX_OBSTACLE([UCX is older than 1.13])])],
         [_NBX_OBSTACLE([UCX was not found])])
@@ -80,10 +80,14 @@ AC_DEFUN([MCA_opal_common_nbx_CONFIG], [
            OPAL_SUMMARY_ADD([Miscellaneous], [nbx is left out], [], [$nbx_obstacle])
            $2])
 
-    dnl Open MPI 5.0 chooses no optimisation for C++.
+    dnl Since 5.0, Open MPI chooses no optimisation for C++.
     NBX_SUBSTITUTE([-O2 -g], [-O2 -g])
     nbx_opal=m4_ifdef([OPAL_SET_LIB_NAME], ['$(OPAL_LIB_NAME)'], ['$(OPAL_LIB_PREFIX)open-pal'])
     common_nbx_LIBS="$common_nbx_LIBS \$(top_builddir)/opal/lib$nbx_opal.la"
+    dnl Since 6.0, components link to the back end that libmpi and libmpi_abi share.
+    AS_CASE([$OPAL_MAJOR_VERSION],
+            [4|5], [nbx_ompi_library='$(top_builddir)/ompi/lib$(OMPI_LIBMPI_NAME).la'],
+            [nbx_ompi_library='$(top_builddir)/ompi/libopen_mpi.la'])
     AC_SUBST([nbx_componentdir], ['$(pkglibdir)'])
     AC_SUBST([common_nbx_CPPFLAGS])
     AC_SUBST([common_nbx_LDFLAGS])

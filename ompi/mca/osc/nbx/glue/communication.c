@@ -7,6 +7,8 @@
 #include "ompi/mca/op/op.h"
 #include "ompi/op/op.h"
 
+#include <limits.h>
+
 #define ASSERT_SAME_OP(name) _Static_assert((int)NBX_OP_##name == (int)OMPI_OP_BASE_FORTRAN_##name, #name)
 ASSERT_SAME_OP(MAX);
 ASSERT_SAME_OP(MIN);
@@ -35,13 +37,14 @@ static inline bool is_dense(const ompi_datatype_t *type)
     return (type->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 && type->super.true_lb == 0;
 }
 
-static inline bool are_same_block(int count, const ompi_datatype_t *type, int other_count,
+/* Only the general form checks that a large count does not overflow. */
+static inline bool are_same_block(nbx_count_t count, const ompi_datatype_t *type, nbx_count_t other_count,
                                   const ompi_datatype_t *other_type)
 {
-    return type == other_type && count == other_count && is_dense(type);
+    return type == other_type && count == other_count && count <= INT_MAX && is_dense(type);
 }
 
-static inline nbx_buffer_t buffer_of(const void *address, int count, ompi_datatype_t *type)
+static inline nbx_buffer_t buffer_of(const void *address, nbx_count_t count, ompi_datatype_t *type)
 {
     return (nbx_buffer_t){address, (size_t)count, type};
 }
@@ -54,8 +57,8 @@ static int run(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request)
 
 /* The request-based forms serve as the general ones when `request` is NULL. */
 
-static int rput(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win,
+static int rput(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win,
                 ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Put" : "MPI_Rput",
@@ -67,8 +70,8 @@ static int rput(const void *origin, int origin_count, ompi_datatype_t *origin_ty
     return run(win, &access, request);
 }
 
-static int rget(void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-                ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win,
+static int rget(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win,
                 ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Get" : "MPI_Rget",
@@ -80,8 +83,8 @@ static int rget(void *origin, int origin_count, ompi_datatype_t *origin_type, in
     return run(win, &access, request);
 }
 
-static int raccumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-                       ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_op_t *op,
+static int raccumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+                       ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op,
                        ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Accumulate" : "MPI_Raccumulate",
@@ -109,9 +112,9 @@ static nbx_access_t fetching(const char *call, nbx_buffer_t source, nbx_buffer_t
                           .displacement = displacement};
 }
 
-static int rget_accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, void *result,
-                           int result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
-                           int target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win,
+static int rget_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, void *result,
+                           nbx_count_t result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
+                           nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win,
                            ompi_request_t **request)
 {
     nbx_access_t access =
@@ -123,23 +126,23 @@ static int rget_accumulate(const void *origin, int origin_count, ompi_datatype_t
 
 /* Out of line and with the arguments of the quick ones, so that those need no stack frame. */
 
-__attribute__((noinline)) static int put_any(const void *origin, int origin_count,
+__attribute__((noinline)) static int put_any(const void *origin, nbx_count_t origin_count,
                                              ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-                                             int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+                                             nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     return rput(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
-__attribute__((noinline)) static int get_any(void *origin, int origin_count, ompi_datatype_t *origin_type,
-                                             int rank, ptrdiff_t displacement, int target_count,
+__attribute__((noinline)) static int get_any(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type,
+                                             int rank, ptrdiff_t displacement, nbx_count_t target_count,
                                              ompi_datatype_t *target_type, ompi_win_t *win)
 {
     return rget(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
-__attribute__((noinline)) static int accumulate_any(const void *origin, int origin_count,
+__attribute__((noinline)) static int accumulate_any(const void *origin, nbx_count_t origin_count,
                                                     ompi_datatype_t *origin_type, int rank,
-                                                    ptrdiff_t displacement, int target_count,
+                                                    ptrdiff_t displacement, nbx_count_t target_count,
                                                     ompi_datatype_t *target_type, ompi_op_t *op,
                                                     ompi_win_t *win)
 {
@@ -175,8 +178,8 @@ __attribute__((noinline)) static int compare_and_swap_any(const void *origin, co
     return nbx_access(nbx_window_of(win), &access);
 }
 
-static int put(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-               ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+static int put(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+               ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
         return nbx_put(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
@@ -185,8 +188,8 @@ static int put(const void *origin, int origin_count, ompi_datatype_t *origin_typ
     return put_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
 }
 
-static int get(void *origin, int origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-               int target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+static int get(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
+               nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
         return nbx_get(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
@@ -195,8 +198,8 @@ static int get(void *origin, int origin_count, ompi_datatype_t *origin_type, int
     return get_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
 }
 
-static int accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, int rank,
-                      ptrdiff_t displacement, int target_count, ompi_datatype_t *target_type, ompi_op_t *op,
+static int accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+                      ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op,
                       ompi_win_t *win)
 {
     const nbx_element_t element = nbx_element_of_predefined(target_type);
@@ -209,9 +212,9 @@ static int accumulate(const void *origin, int origin_count, ompi_datatype_t *ori
                           op, win);
 }
 
-static int get_accumulate(const void *origin, int origin_count, ompi_datatype_t *origin_type, void *result,
-                          int result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
-                          int target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win)
+static int get_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, void *result,
+                          nbx_count_t result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
+                          nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win)
 {
     return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank,
                            displacement, target_count, target_type, op, win, NULL);

@@ -82,14 +82,14 @@ static int component_finalize(void)
     return OMPI_SUCCESS;
 }
 
-static nbx_creation_t creation_of(ompi_win_t *win, void **base, size_t size, int disp_unit,
+static nbx_creation_t creation_of(ompi_win_t *win, void **base, size_t size, nbx_disp_unit_t disp_unit,
                                   struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
 {
     return (nbx_creation_t){win,  comm,     info, flavor, flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
                             size, disp_unit};
 }
 
-static int component_query(ompi_win_t *win, void **base, size_t size, int disp_unit,
+static int component_query(ompi_win_t *win, void **base, size_t size, nbx_disp_unit_t disp_unit,
                            struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
@@ -100,7 +100,7 @@ static int component_query(ompi_win_t *win, void **base, size_t size, int disp_u
     return nbx_component_query(&creation);
 }
 
-static int component_select(ompi_win_t *win, void **base, size_t size, int disp_unit,
+static int component_select(ompi_win_t *win, void **base, size_t size, nbx_disp_unit_t disp_unit,
                             struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor,
                             int *model)
 {
@@ -112,7 +112,7 @@ static int component_select(ompi_win_t *win, void **base, size_t size, int disp_
 ompi_osc_base_component_t mca_osc_nbx_component = {
     .osc_version =
         {
-            OMPI_OSC_BASE_VERSION_3_0_0,
+            NBX_OSC_INTERFACE,
             .mca_component_name = "nbx",
             MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION),
             .mca_open_component = component_open,
@@ -123,3 +123,4 @@ ompi_osc_base_component_t mca_osc_nbx_component = {
     .osc_select = component_select,
     .osc_finalize = component_finalize,
 };
+NBX_COMPONENT_INIT(osc)

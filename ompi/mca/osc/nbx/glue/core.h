@@ -29,7 +29,7 @@ int nbx_window_free(nbx_window_t *handle);
 void nbx_window_abandon(nbx_window_t *handle);
 int nbx_window_attach(nbx_window_t *handle, const void *base, size_t size);
 int nbx_window_detach(nbx_window_t *handle, const void *base);
-int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, int *disp_unit, void **base);
+int nbx_window_shared_query(nbx_window_t *handle, int rank, size_t *size, ptrdiff_t *disp_unit, void **base);
 
 /* Info keys: the window's keys in turn, NULL after the last; and the value in effect, after taking
  * `wanted` if that is not NULL. */

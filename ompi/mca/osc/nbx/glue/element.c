@@ -2,7 +2,7 @@
 /* How the bytes of each predefined datatype compute. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SHORT_FLOAT
 /* Only an extension's header declares these. */
 OMPI_DECLSPEC extern struct ompi_predefined_datatype_t ompi_mpi_short_float, ompi_mpi_c_short_float_complex,
     ompi_mpi_cxx_sfltcplex;
@@ -91,9 +91,12 @@ static const struct {
     {REAL_INT, {&ompi_mpi_float_int, &ompi_mpi_double_int, &ompi_mpi_longdbl_int}},
     {TWO_INTEGERS, {&ompi_mpi_2integer}},
     {TWO_REALS, {&ompi_mpi_2real, &ompi_mpi_2dblprec}},
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SHORT_FLOAT
     {REAL, {&ompi_mpi_short_float}},
     {COMPLEX, {&ompi_mpi_complex4, &ompi_mpi_c_short_float_complex, &ompi_mpi_cxx_sfltcplex}},
+#endif
+#if NBX_HAVE_LOGICAL16
+    {SIGNED, {&ompi_mpi_logical16}},
 #endif
 };
 
@@ -125,12 +128,9 @@ void nbx_elements_init(void)
 /* MPI_Type_create_f90_real and its kin make predefined types that are copies of C's. */
 static nbx_element_t element_of_parameterised(ompi_datatype_t *type)
 {
-    int integers = 0;
-    int addresses = 0;
-    int datatypes = 0;
     int combiner = MPI_COMBINER_NAMED;
     if (type->args != NULL) {
-        ompi_datatype_get_args(type, 0, &integers, NULL, &addresses, NULL, &datatypes, NULL, &combiner);
+        NBX_GET_COMBINER(type, &combiner);
     }
     switch (combiner) {
     case MPI_COMBINER_F90_INTEGER: return element_for(SIGNED, type->super.size);

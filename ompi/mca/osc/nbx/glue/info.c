@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_CSTRINGS
 typedef const char *info_text_t;
 #define LONGEST_SUBSCRIBED_KEY OPAL_MAX_INFO_KEY
 #else
@@ -23,7 +23,7 @@ bool nbx_info_get(struct opal_info_t *info, const char *key, char *value, size_t
     if (info == NULL) {
         return false;
     }
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_CSTRINGS
     opal_cstring_t *text = NULL;
     opal_info_get(info, key, &text, &found);
     if (found) {

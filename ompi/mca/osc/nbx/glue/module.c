@@ -3,7 +3,7 @@
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/runtime/mpiruntime.h"
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SESSIONS
 #include "ompi/instance/instance.h"
 #endif
 
@@ -12,7 +12,7 @@
 /* Open MPI frees the windows that the program has not, once ranks no longer wait for each other. */
 static bool is_being_torn_down(void)
 {
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SESSIONS
     return ompi_instance_count == 0;
 #else
     return ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
@@ -56,9 +56,12 @@ static int detach(ompi_win_t *win, const void *base)
     return nbx_window_detach(nbx_window_of(win), base);
 }
 
-static int shared_query(ompi_win_t *win, int rank, size_t *size, int *disp_unit, void *base)
+static int shared_query(ompi_win_t *win, int rank, size_t *size, nbx_disp_unit_t *disp_unit, void *base)
 {
-    return nbx_window_shared_query(nbx_window_of(win), rank, size, disp_unit, base);
+    ptrdiff_t unit = 0;
+    const int error = nbx_window_shared_query(nbx_window_of(win), rank, size, &unit, base);
+    *disp_unit = (nbx_disp_unit_t)unit;
+    return error;
 }
 
 int nbx_module_create(const nbx_creation_t *creation, void **base)

@@ -13,6 +13,7 @@
 #include "ompi/mca/osc/nbx/glue/core.h"
 #include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "opal/mca/common/nbx/glue/abi.h"
+#include "opal/mca/common/nbx/glue/compat.h"
 
 #pragma GCC visibility push(hidden)
 

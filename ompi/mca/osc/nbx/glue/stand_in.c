@@ -20,7 +20,7 @@ static bool is_called(const ompi_osc_base_component_t *component, const char *na
 }
 
 /* A rank without nbx still asks osc/ucx, and all ranks must come to the same choice. */
-static int query_in_place_of_stock(ompi_win_t *win, void **base, size_t size, int disp_unit,
+static int query_in_place_of_stock(ompi_win_t *win, void **base, size_t size, nbx_disp_unit_t disp_unit,
                                    struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
 {
     if (is_standing_in && nbx_component_is_everywhere(comm)) {
@@ -64,7 +64,7 @@ bool nbx_has_successor(const nbx_creation_t *creation)
         const ompi_osc_base_component_t *component = component_in(item);
         /* osc/monitoring only wraps another. */
         if (!is_called(component, "nbx") && !is_called(component, "monitoring") &&
-            component->osc_query(creation->win, &base, creation->size, creation->disp_unit, creation->comm,
+            component->osc_query(creation->win, &base, creation->size, (nbx_disp_unit_t)creation->disp_unit, creation->comm,
                                  creation->info, creation->flavor) >= 0) {
             return true;
         }

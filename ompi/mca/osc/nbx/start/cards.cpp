@@ -10,11 +10,6 @@ namespace {
 // PMIx cannot tell a missing card on another host from a slow one.
 constexpr int patience_seconds = 10;
 
-bool same_job(nbx_process_name_t one, nbx_process_name_t other) noexcept
-{
-    return one >> 32 == other >> 32;
-}
-
 } // namespace
 
 std::optional<Reason> CardReader::check(nbx_process_name_t process, bool is_near)
@@ -25,8 +20,9 @@ std::optional<Reason> CardReader::check(nbx_process_name_t process, bool is_near
     const std::lock_guard lock{mutex_};
     const auto [known, is_new] = versions_.try_emplace(process);
     std::uint32_t &version = known->second;
-    const bool is_at_hand = is_near && same_job(process, nbx_own_name());
+    const bool is_at_hand = is_near && nbx_is_in_own_job(process);
     if (is_new) {
+        nbx_await_cards(process);
         version = nbx_card_read(NBX_OSC_CARD, process, is_at_hand ? 0 : patience_seconds);
     }
     if (version == NBX_NO_CARD) {

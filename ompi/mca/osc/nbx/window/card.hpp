@@ -14,14 +14,14 @@ struct Card {
     std::uint64_t size = 0;
     BlockAddress control;
     BlockAddress memory; // of an allocated window; in a shared one, only the offset into the segment
-    std::int32_t disp_unit = 1;
+    std::int64_t disp_unit = 1;
     std::uint32_t key_size = 0;
     std::uint32_t worker = 0;
     std::uint32_t neighbours = 0; // that have words after the control block
     bool offers_atomics = false;  // it asks for acc_single_intrinsic, and has what that needs
     bool may_be_device = false;   // the memory is an accelerator's, or such memory can be attached
     bool failed = false;
-    std::array<std::uint8_t, 5> unused{};
+    std::uint8_t unused = 0;
 };
 
 } // namespace nbx::osc

@@ -16,7 +16,7 @@ void abandon(std::unique_ptr<Window> window);
 
 struct LoadableMemory {
     std::size_t size = 0;
-    int disp_unit = 1;
+    std::ptrdiff_t disp_unit = 1;
     void *base = nullptr;
 };
 

@@ -21,7 +21,7 @@ int nbx_send_buffered(const nbx_call_t *call)
     void *copy = NULL;
     /* An attempt that fails makes progress, which may free the copies of earlier sends. */
     for (int attempt = 0; attempt < 2 && size != 0 && copy == NULL; ++attempt) {
-        copy = mca_pml_base_bsend_request_alloc_buf(size);
+        copy = NBX_BSEND_ALLOCATE(call->comm, size);
     }
     if (size != 0 && copy == NULL) {
         return OMPI_ERR_BUFFER;

@@ -11,12 +11,6 @@
 
 #include <string.h>
 
-#if OMPI_MAJOR_VERSION >= 5
-#define NBX_PML_INTERFACE MCA_PML_BASE_VERSION_2_1_0
-#else
-#define NBX_PML_INTERFACE MCA_PML_BASE_VERSION_2_0_0
-#endif
-
 OMPI_DECLSPEC extern mca_pml_base_component_t mca_pml_nbx_component;
 
 /* If this does not fit, nbx does nothing but say so when it is named. */
@@ -30,10 +24,7 @@ static int component_register(void)
         NBX_STRUCTURE(ompi_message_t),      NBX_STRUCTURE(ompi_request_t),  NBX_STRUCTURE(opal_convertor_t),
     };
     const mca_base_component_t *self = &mca_pml_nbx_component.pmlm_version;
-    char running[MPI_MAX_LIBRARY_VERSION_STRING] = "";
-    int length = 0;
-    PMPI_Get_library_version(running, &length);
-    nbx_check_abi(&abi, self, running, structures, sizeof structures / sizeof *structures);
+    nbx_check_abi(&abi, self, structures, sizeof structures / sizeof *structures);
     if (nbx_abi_fits(&abi)) {
         nbx_pml_parameters_register(self);
         nbx_pml_counters_register(self);
@@ -58,7 +49,7 @@ static int component_open(void)
 
 static bool wants_fault_tolerance(void)
 {
-#if OMPI_MAJOR_VERSION >= 5 && OPAL_ENABLE_FT_MPI
+#if NBX_HAVE_ULFM
     return ompi_ftmpi_enabled;
 #else
     return false;
@@ -119,3 +110,4 @@ mca_pml_base_component_t mca_pml_nbx_component = {
     .pmlm_init = component_init,
     .pmlm_finalize = component_finalize,
 };
+NBX_COMPONENT_INIT(pml)

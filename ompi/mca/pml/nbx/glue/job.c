@@ -4,7 +4,7 @@
 
 #include "ompi/proc/proc.h"
 #include "ompi/runtime/mpiruntime.h"
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_PMIX_API
 #include "opal/mca/pmix/pmix-internal.h"
 #else
 #include "opal/mca/pmix/pmix.h"
@@ -25,7 +25,7 @@ uint32_t nbx_job_neighbours(void)
 
 bool nbx_job_has_exchanged_cards(void)
 {
-    return opal_pmix_collect_all_data && !opal_pmix_base_async_modex;
+    return !nbx_modex_is_direct() && (!opal_pmix_base_async_modex || NBX_MODEX_PRECEDES_ADD_PROCS);
 }
 
 static void note_end_of_barrier(int status, void *has_ended)
@@ -37,7 +37,7 @@ static void note_end_of_barrier(int status, void *has_ended)
 void nbx_join_start_barrier(int patience_seconds)
 {
     static atomic_bool has_ended;
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_PMIX_API
     const bool has_begun = PMIx_Fence_nb(NULL, 0, NULL, 0, note_end_of_barrier, &has_ended) == PMIX_SUCCESS;
 #else
     const bool has_begun = opal_pmix.fence_nb != NULL &&

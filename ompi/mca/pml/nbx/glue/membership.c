@@ -47,7 +47,7 @@ static int enable(bool is_enabled)
 
 static int add_communicator(ompi_communicator_t *comm)
 {
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SESSIONS
     const nbx_context_id_t context = {comm->c_contextid.cid_base, comm->c_contextid.cid_sub.u64};
     const uint32_t index = comm->c_index;
 #else
@@ -72,6 +72,20 @@ static int remove_communicator(ompi_communicator_t *comm)
     return OMPI_SUCCESS;
 }
 
+#if NBX_HAVE_ULFM
+/* In a job without fault tolerance, revoking only marks the communicator in this process, as it does on ob1.
+ * Open MPI's bindings then refuse further calls on it. */
+static int revoke_communicator(ompi_communicator_t *comm, bool collectives_only)
+{
+    ompi_communicator_t *const halves[] = {comm, OMPI_COMM_IS_INTER(comm) ? comm->c_local_comm : comm};
+    for (size_t index = 0; index < 2; ++index) {
+        halves[index]->coll_revoked = true;
+        halves[index]->comm_revoked |= !collectives_only;
+    }
+    return OMPI_SUCCESS;
+}
+#endif
+
 static int dump(ompi_communicator_t *comm, int verbosity)
 {
     (void)comm;
@@ -94,8 +108,11 @@ void nbx_add_membership(mca_pml_base_module_t *module)
     enum { FEWEST_COMMUNICATORS = 16 };
     const int wanted = nbx_pml_parameters.max_communicators;
     module->pml_max_contextid = wanted > FEWEST_COMMUNICATORS ? wanted : FEWEST_COMMUNICATORS;
-#if OMPI_MAJOR_VERSION >= 5
+#if NBX_HAVE_SESSIONS
     module->pml_flags = MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
+#endif
+#if NBX_HAVE_ULFM
+    module->pml_revoke_comm = revoke_communicator;
 #endif
 }
 

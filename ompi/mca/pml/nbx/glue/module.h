@@ -11,6 +11,7 @@
 #include "ompi/request/request.h"
 #include "opal/datatype/opal_convertor.h"
 
+#include "opal/mca/common/nbx/glue/compat.h"
 #include "opal/mca/common/nbx/glue/glue.h"
 #include "opal/mca/common/nbx/glue/parameters.h"
 

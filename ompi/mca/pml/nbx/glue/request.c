@@ -139,7 +139,7 @@ __attribute__((noinline)) static void complete(nbx_request_t *request, int error
 {
     nbx_forget(&request->operation);
     if (request->attached != NULL) {
-        mca_pml_base_bsend_request_free(request->attached);
+        NBX_BSEND_FREE(request->call.comm, request->attached);
     }
     ompi_status_public_t *status = &request->super.req_status;
     const int truncation = nbx_fill_status(status, &request->operation.outcome);
@@ -225,7 +225,7 @@ int nbx_send_detached(const nbx_call_t *call, void *attached)
     nbx_request_t *request = take_request(call, false);
     if (request == NULL) {
         if (attached != NULL) {
-            mca_pml_base_bsend_request_free(attached);
+            NBX_BSEND_FREE(call->comm, attached);
         }
         return OMPI_ERR_OUT_OF_RESOURCE;
     }

@@ -14,7 +14,7 @@ struct ompi_communicator_t;
 struct opal_convertor_t;
 
 /* Raise this with any change to what ranks send or share. */
-enum { NBX_PML_WIRE_VERSION = 3 };
+enum { NBX_PML_WIRE_VERSION = 4 };
 
 /* The same on all ranks of a communicator. One that Sessions made needs both halves. */
 typedef struct {

@@ -2,23 +2,28 @@
 #include "opal_config.h"
 
 #include "opal/mca/base/mca_base_var.h"
+#include "opal/runtime/opal.h"
 
 #include "opal/mca/common/nbx/glue/abi.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-static void describe_mismatch(char *words, size_t capacity, const char *library_version,
-                              const nbx_structure_t *structures, size_t count)
+/* A build may be given any text in place of its version number. Then only the sizes can tell. */
+static bool is_of_another_series(const char *version)
 {
-    char running[65];
-    snprintf(running, sizeof running, "%.*s", (int)strcspn(library_version, ","), library_version);
     char series[32];
-    snprintf(series, sizeof series, "v%d.%d.", OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION);
+    const int length = snprintf(series, sizeof series, "%d.%d.", OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION);
+    return isdigit(version[0]) && version[1] == '.' && strncmp(version, series, (size_t)length) != 0;
+}
 
-    const int said = snprintf(words, capacity, "it was built for Open MPI %s%d, and this is %s", series,
-                              OPAL_RELEASE_VERSION, running);
-    if (strstr(running, series) == NULL) {
+static void describe_mismatch(char *words, size_t capacity, const nbx_structure_t *structures, size_t count)
+{
+    const int said =
+        snprintf(words, capacity, "it was built for Open MPI v%d.%d.%d, and this is Open MPI v%.64s",
+                 OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION, OPAL_RELEASE_VERSION, opal_version_string);
+    if (is_of_another_series(opal_version_string)) {
         return;
     }
     for (const nbx_structure_t *one = structures; one != structures + count; ++one) {
@@ -31,10 +36,10 @@ static void describe_mismatch(char *words, size_t capacity, const char *library_
     words[0] = '\0';
 }
 
-void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component, const char *library_version,
+void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component,
                    const nbx_structure_t *structures, size_t count)
 {
-    describe_mismatch(abi->words, sizeof abi->words, library_version, structures, count);
+    describe_mismatch(abi->words, sizeof abi->words, structures, count);
     abi->published = abi->words;
     mca_base_component_var_register(
         component, "abi_mismatch",

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Cards, through the PMIx interface of either Open MPI series. */
-#include "opal_config.h"
+/* Cards: what a process tells the others through Open MPI's modex. All are byte objects, because Open MPI 4.1
+ * reads integers back as 0 under PMI-1 and PMI-2. */
+#include "opal/mca/common/nbx/glue/compat.h"
 
-#if OPAL_MAJOR_VERSION >= 5
+#if NBX_HAVE_PMIX_API
 #include "opal/mca/pmix/pmix-internal.h"
 #else
 #include "opal/mca/pmix/pmix.h"
@@ -13,11 +14,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-static opal_process_name_t opal_name_of(nbx_process_name_t process)
-{
-    return (opal_process_name_t){.jobid = (uint32_t)(process >> 32), .vpid = (uint32_t)process};
-}
+#include <time.h>
+#include <unistd.h>
 
 static void *copy_of(const void *bytes, size_t size)
 {
@@ -25,26 +23,16 @@ static void *copy_of(const void *bytes, size_t size)
     return copy != NULL ? memcpy(copy, bytes, size) : NULL;
 }
 
-#if OPAL_MAJOR_VERSION >= 5
-
-static bool publish(const char *key, pmix_value_t card)
-{
-    return PMIx_Put(PMIX_GLOBAL, key, &card) == PMIX_SUCCESS;
-}
-
-bool nbx_card_publish(const char *component, uint32_t wire_version)
-{
-    return publish(component, (pmix_value_t){.type = PMIX_UINT32, .data.uint32 = wire_version});
-}
+#if NBX_HAVE_PMIX_API
 
 bool nbx_long_card_publish(const char *key, const void *bytes, size_t size)
 {
-    return publish(key, (pmix_value_t){.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)bytes, size}});
+    pmix_value_t card = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)bytes, size}};
+    return PMIx_Put(PMIX_GLOBAL, key, &card) == PMIX_SUCCESS;
 }
 
-static pmix_value_t *fetch(const char *key, nbx_process_name_t process, int patience_seconds)
+static void *fetch(const char *key, opal_process_name_t name, int patience_seconds, size_t *size)
 {
-    opal_process_name_t name = opal_name_of(process);
     pmix_proc_t owner;
     OPAL_PMIX_CONVERT_NAME(&owner, &name);
     pmix_info_t how;
@@ -56,24 +44,7 @@ static pmix_value_t *fetch(const char *key, nbx_process_name_t process, int pati
     pmix_value_t *card = NULL;
     const pmix_status_t status = PMIx_Get(&owner, key, &how, 1, &card);
     PMIX_INFO_DESTRUCT(&how);
-    return status == PMIX_SUCCESS ? card : NULL;
-}
-
-uint32_t nbx_card_read(const char *component, nbx_process_name_t process, int patience_seconds)
-{
-    pmix_value_t *card = fetch(component, process, patience_seconds);
-    if (card == NULL) {
-        return NBX_NO_CARD;
-    }
-    const uint32_t wire_version = card->type == PMIX_UINT32 ? card->data.uint32 : NBX_NO_CARD;
-    PMIX_VALUE_RELEASE(card);
-    return wire_version;
-}
-
-void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patience_seconds, size_t *size)
-{
-    pmix_value_t *card = fetch(key, process, patience_seconds);
-    if (card == NULL) {
+    if (status != PMIX_SUCCESS || card == NULL) {
         return NULL;
     }
     void *bytes =
@@ -84,29 +55,15 @@ void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patien
 
 #else
 
-/* Takes over the card. */
-static bool publish(const char *key, opal_value_t *card)
-{
-    card->key = strdup(key);
-    const int status = opal_pmix.put(OPAL_PMIX_GLOBAL, card);
-    OBJ_RELEASE(card);
-    return status == OPAL_SUCCESS;
-}
-
-bool nbx_card_publish(const char *component, uint32_t wire_version)
-{
-    opal_value_t *card = OBJ_NEW(opal_value_t);
-    card->type = OPAL_UINT32;
-    card->data.uint32 = wire_version;
-    return publish(component, card);
-}
-
 bool nbx_long_card_publish(const char *key, const void *bytes, size_t size)
 {
     opal_value_t *card = OBJ_NEW(opal_value_t);
+    card->key = strdup(key);
     card->type = OPAL_BYTE_OBJECT;
     card->data.bo = (opal_byte_object_t){.size = (int32_t)size, .bytes = copy_of(bytes, size)};
-    return publish(key, card);
+    const int status = opal_pmix.put(OPAL_PMIX_GLOBAL, card);
+    OBJ_RELEASE(card);
+    return status == OPAL_SUCCESS;
 }
 
 static opal_value_t *directive(int patience_seconds)
@@ -124,33 +81,15 @@ static opal_value_t *directive(int patience_seconds)
     return how;
 }
 
-static opal_value_t *fetch(const char *key, nbx_process_name_t process, int patience_seconds)
+static void *fetch(const char *key, opal_process_name_t owner, int patience_seconds, size_t *size)
 {
-    const opal_process_name_t owner = opal_name_of(process);
     opal_list_t directives;
     OBJ_CONSTRUCT(&directives, opal_list_t);
     opal_list_append(&directives, &directive(patience_seconds)->super);
     opal_value_t *card = NULL;
     const int status = opal_pmix.get(&owner, key, &directives, &card);
     OPAL_LIST_DESTRUCT(&directives);
-    return status == OPAL_SUCCESS ? card : NULL;
-}
-
-uint32_t nbx_card_read(const char *component, nbx_process_name_t process, int patience_seconds)
-{
-    opal_value_t *card = fetch(component, process, patience_seconds);
-    if (card == NULL) {
-        return NBX_NO_CARD;
-    }
-    const uint32_t wire_version = card->type == OPAL_UINT32 ? card->data.uint32 : NBX_NO_CARD;
-    OBJ_RELEASE(card);
-    return wire_version;
-}
-
-void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patience_seconds, size_t *size)
-{
-    opal_value_t *card = fetch(key, process, patience_seconds);
-    if (card == NULL) {
+    if (status != OPAL_SUCCESS || card == NULL) {
         return NULL;
     }
     void *bytes = card->type == OPAL_BYTE_OBJECT
@@ -161,3 +100,52 @@ void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patien
 }
 
 #endif
+
+static time_t seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+/* Some PMIx servers answer "not found" for a process that has not committed yet, instead of waiting. */
+void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patience_seconds, size_t *size)
+{
+    enum { RETRY_MICROSECONDS = 20000 };
+    const opal_process_name_t owner = {.jobid = (uint32_t)(process >> 32), .vpid = (uint32_t)process};
+    const time_t deadline = seconds_now() + patience_seconds;
+    void *bytes = fetch(key, owner, patience_seconds, size);
+    for (time_t left = 0; bytes == NULL && (left = deadline - seconds_now()) > 0;) {
+        usleep(RETRY_MICROSECONDS);
+        bytes = fetch(key, owner, (int)left, size);
+    }
+    return bytes;
+}
+
+bool nbx_card_publish(const char *key, uint32_t number)
+{
+    return nbx_long_card_publish(key, &number, sizeof number);
+}
+
+uint32_t nbx_card_read(const char *key, nbx_process_name_t process, int patience_seconds)
+{
+    size_t size = 0;
+    uint32_t *bytes = nbx_long_card_read(key, process, patience_seconds, &size);
+    const uint32_t number = bytes != NULL && size == sizeof number ? *bytes : NBX_NO_CARD;
+    free(bytes);
+    return number;
+}
+
+bool nbx_modex_is_direct(void)
+{
+    return !opal_pmix_collect_all_data;
+}
+
+/* A process commits all its keys together, so one that every process has shows that the rest are there. */
+void nbx_await_cards(nbx_process_name_t process)
+{
+    if (nbx_modex_is_direct() && nbx_is_in_own_job(process)) {
+        size_t size = 0;
+        free(nbx_long_card_read(NBX_PML_CHOICE_KEY, process, NBX_LATEST_START_SECONDS, &size));
+    }
+}

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "opal_config.h"
+#include "opal/mca/common/nbx/glue/compat.h"
 
 #include "opal/mca/common/nbx/glue/device.h"
 
 #include <string.h>
 
-#if OPAL_MAJOR_VERSION >= 5
+#if NBX_HAVE_ACCELERATORS
 
 #include "opal/constants.h"
 #include "opal/mca/accelerator/accelerator.h"

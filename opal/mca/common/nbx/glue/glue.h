@@ -20,6 +20,12 @@ static inline nbx_process_name_t nbx_process_name(uint32_t job, uint32_t process
 }
 
 nbx_process_name_t nbx_own_name(void);
+
+static inline bool nbx_is_in_own_job(nbx_process_name_t process)
+{
+    return process >> 32 == nbx_own_name() >> 32;
+}
+
 const char *nbx_host_name(void);
 struct opal_proc_t;
 void nbx_copy_host_name(const struct opal_proc_t *process, char *name, size_t capacity);
@@ -41,15 +47,24 @@ void nbx_forward_memory_releases(void);
 /* Keeps a known fault of Open MPI 4.1's OpenSHMEM from crashing the process when memory is released. */
 void nbx_guard_against_shmem(void);
 
-/* A card tells other processes, through PMIx, that a component is here and which wire version it speaks. */
+/* A card tells other processes something through the modex, such as that a component is here and which wire
+ * version it speaks. With no patience a read asks only this host's server. */
 enum { NBX_NO_CARD = 0 };
-bool nbx_card_publish(const char *component, uint32_t wire_version);
-/* With no patience this asks only this host's server, which knows all processes of our job on this host. */
-uint32_t nbx_card_read(const char *component, nbx_process_name_t process, int patience_seconds);
+bool nbx_card_publish(const char *key, uint32_t number);
+uint32_t nbx_card_read(const char *key, nbx_process_name_t process, int patience_seconds);
 
 /* The same for a card of any size. The caller frees the bytes, which are NULL if there is no such card. */
 bool nbx_long_card_publish(const char *key, const void *bytes, size_t size);
 void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patience_seconds, size_t *size);
+
+/* Open MPI's own key, with the name of the pml. Rank 0 publishes it, and in a direct modex every rank does. */
+#define NBX_PML_CHOICE_KEY "pml.base.2.0"
+/* How long nbx waits for a process that is still starting. */
+enum { NBX_LATEST_START_SECONDS = 300 };
+/* Whether cards are fetched on demand. MPI_Init may then return before another rank has published any. */
+bool nbx_modex_is_direct(void);
+/* In a direct modex, waits until the process has published its cards, whether or not it has nbx. */
+void nbx_await_cards(nbx_process_name_t process);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* This process, as OPAL knows it. */
-#include "opal_config.h"
+#include "opal/mca/common/nbx/glue/compat.h"
 
 #include "opal/mca/base/mca_base_framework.h"
 #include "opal/mca/installdirs/installdirs.h"
@@ -34,7 +34,7 @@ void nbx_copy_host_name(const opal_proc_t *process, char *name, size_t capacity)
 {
     char *found = opal_get_proc_hostname(process);
     snprintf(name, capacity, "%s", found != NULL ? found : "");
-#if OPAL_MAJOR_VERSION >= 5
+#if NBX_OWNS_HOST_NAMES
     free(found);
 #endif
 }
@@ -90,7 +90,7 @@ void nbx_forward_memory_releases(void)
  * for one, jumps into the void. We keep that library loaded. */
 void nbx_guard_against_shmem(void)
 {
-#if OPAL_MAJOR_VERSION < 5
+#if NBX_SHMEM_LEAVES_HOOK
     char path[OPAL_PATH_MAX];
     snprintf(path, sizeof path, "%s/libmca_common_ucx.so.40", opal_install_dirs.libdir);
     if (dlsym(RTLD_DEFAULT, "shmem_init") != NULL && dlopen(path, RTLD_LAZY | RTLD_NODELETE) == NULL) {
