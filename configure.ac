@@ -34,14 +34,14 @@ NBX_SUBSTITUTE([$NBX_WARNINGS $OMPI_INTERNAL_CPPFLAGS], [$NBX_WARNINGS])
 dnl common/nbx gets no mpi.h: in Open MPI's tree it is built before that header is complete.
 AC_SUBST([common_nbx_CPPFLAGS], ["$UCX_CPPFLAGS $HWLOC_CPPFLAGS"])
 AC_SUBST([common_nbx_LDFLAGS], ["-Wl,-z,defs"])
-AC_SUBST([common_nbx_LIBS], ["$UCX_LIBS $OPAL_LIBS $HWLOC_LIBS $PMIX_LIBS"])
+AC_SUBST([common_nbx_LIBS], ["$UCX_LIBS $OPAL_LIBS $PMIX_LIBS"])
 AC_SUBST([osc_nbx_CPPFLAGS], ["$MPI_CPPFLAGS $common_nbx_CPPFLAGS"])
 AC_SUBST([osc_nbx_LDFLAGS], ["-Wl,-z,defs"])
 AC_SUBST([osc_nbx_LIBS], ["$OMPI_COMPONENT_LIBS $common_nbx_LIBS"])
 AC_SUBST([pml_nbx_CPPFLAGS], [$osc_nbx_CPPFLAGS])
 AC_SUBST([pml_nbx_LDFLAGS], [$osc_nbx_LDFLAGS])
 AC_SUBST([pml_nbx_LIBS], [$osc_nbx_LIBS])
-AC_SUBST([nbx_doctor_LIBS], ["$MPI_LIBS $common_nbx_LIBS"])
+AC_SUBST([nbx_doctor_LIBS], ["$MPI_LIBS $HWLOC_LIBS $common_nbx_LIBS"])
 
 dnl The sources use none of Autoconf's definitions, and Open MPI's headers have their own PACKAGE_*.
 : >confdefs.h

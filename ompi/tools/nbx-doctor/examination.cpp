@@ -42,6 +42,7 @@ Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &st
     }
     Runtime &runtime = **started;
     bool across_hosts = false;
+    bool lacks_shared_memory = false;
     for (int rank = 0; rank < job.size(); ++rank) {
         auto introduction = Introduction::unpack(introductions[rank]);
         if (!introduction || rank == job.rank()) {
@@ -52,8 +53,9 @@ Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &st
             return *unreachable;
         }
         across_hosts = across_hosts || peer.kernel_id != runtime.self().kernel_id;
+        lacks_shared_memory = lacks_shared_memory || peer.why_no_neighbour != nullptr;
     }
-    return runtime.priority(Service::one_sided, across_hosts);
+    return runtime.priority(Service::one_sided, across_hosts, lacks_shared_memory);
 }
 
 void add_parameters(Findings &findings, const Installation &installation, const std::string &family)

@@ -2,6 +2,7 @@
 #include "ompi/tools/nbx-doctor/hazards.hpp"
 
 #include "opal/mca/common/nbx/environment.hpp"
+#include "opal/mca/common/nbx/fabric.hpp"
 #include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
@@ -70,9 +71,22 @@ Hazard gpu_plugins(const Patient &patient)
         "Before mpirun: export HWLOC_PLUGINS_BLACKLIST=" + join(blacklist, ","));
 }
 
-// Under a launcher, whether nbx was found says it all.
+Hazard own_prefix(const Patient &patient)
+{
+    if (!patient.installation.needs_nbx_env()) {
+        return std::nullopt;
+    }
+    return hazard("needs-nbx-env", Level::note,
+                  "nbx is installed in a prefix of its own, where plain mpirun does not look.",
+                  "Start programs with the nbx-env beside this doctor, as in: nbx-env mpirun ./app");
+}
+
+// Under a launcher, whether nbx was found says it all. And nbx-env cures this too.
 Hazard hidden_components(const Patient &patient)
 {
+    if (patient.installation.needs_nbx_env()) {
+        return std::nullopt;
+    }
     if (patient.is_launched ? patient.installation.has("nbx")
                             : !value_of_variable("PMIX_MCA_mca_base_component_path").value_or("").empty()) {
         return std::nullopt;
@@ -116,9 +130,9 @@ Hazard idle_infiniband(const Patient &patient)
                   {});
 }
 
-Hazard foreign_fabric(const Patient &patient)
+Hazard undriven_fabric(const Patient & /*patient*/)
 {
-    const std::string fabric = patient.topology.foreign_fabric();
+    const std::string fabric = foreign_fabric();
     if (fabric.empty()) {
         return std::nullopt;
     }
@@ -177,8 +191,9 @@ Hazard forbidden_attach(const Patient &patient)
 Findings find_hazards(const Patient &patient)
 {
     Findings findings;
-    for (const auto look_for : {hidden_components, stock_component, gpu_plugins, locked_memory, descriptors,
-                                small_dev_shm, forbidden_attach, foreign_fabric, idle_infiniband}) {
+    for (const auto look_for :
+         {own_prefix, hidden_components, stock_component, gpu_plugins, locked_memory, descriptors,
+          small_dev_shm, forbidden_attach, undriven_fabric, idle_infiniband}) {
         if (Hazard found = look_for(patient)) {
             findings.push_back(std::move(*found));
         }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ompi/tools/nbx-doctor/installation.hpp"
-#include "opal/mca/common/nbx/topology.hpp"
+#include "ompi/tools/nbx-doctor/topology.hpp"
 #include "opal/mca/common/nbx/ucx_catalogue.hpp"
 
 namespace nbx::doctor {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/installation.hpp"
 
+#include "opal/mca/common/nbx/environment.hpp"
 #include "opal/mca/common/nbx/spelling.hpp"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cstdlib>
 
 #include <mpi.h>
+#include <unistd.h>
 
 namespace nbx::doctor {
 namespace {
@@ -56,7 +58,8 @@ std::map<std::string, std::string> read_parameters()
 
 } // namespace
 
-Installation::Installation(const std::optional<std::string> &selection) : parameters_{read_parameters()}
+Installation::Installation(const std::optional<std::string> &selection, bool needs_nbx_env)
+    : parameters_{read_parameters()}, needs_nbx_env_{needs_nbx_env}
 {
     if (selection) {
         parameters_["osc"] = *selection;
@@ -113,6 +116,15 @@ std::optional<Reason> Installation::obstacle() const
         return Reason{Cause::abi_mismatch, "loading osc/nbx", mismatch};
     }
     return std::nullopt;
+}
+
+std::optional<std::string> unsearched_component_directory()
+{
+    const std::string_view searched = NBX_OMPI_COMPONENT_DIR; // empty in Open MPI's own tree
+    const bool is_unsearched = !searched.empty() && searched != NBX_COMPONENT_DIR &&
+                               !value_of_variable(search_path_variable) &&
+                               access(NBX_COMPONENT_DIR "/mca_osc_nbx.so", F_OK) == 0;
+    return is_unsearched ? std::optional<std::string>{NBX_COMPONENT_DIR} : std::nullopt;
 }
 
 std::string open_mpi_version()

@@ -11,8 +11,10 @@ namespace nbx::doctor {
 class Installation {
 public:
     // `selection` is the parameter osc where the user has given it, which Open MPI was not shown.
-    explicit Installation(const std::optional<std::string> &selection);
+    // `needs_nbx_env` says that the doctor has added nbx's directory to the search path, as nbx-env does.
+    Installation(const std::optional<std::string> &selection, bool needs_nbx_env);
 
+    bool needs_nbx_env() const noexcept { return needs_nbx_env_; }
     bool knows(const std::string &parameter) const { return parameters_.contains(parameter); }
     std::string text(const std::string &parameter, const std::string &fallback = {}) const;
     int number(const std::string &parameter, int fallback) const;
@@ -26,7 +28,14 @@ public:
 
 private:
     std::map<std::string, std::string> parameters_;
+    bool needs_nbx_env_;
 };
+
+inline constexpr const char *search_path_variable = "OMPI_MCA_mca_base_component_path";
+
+// Where the components were installed with this doctor, if Open MPI does not look there and the user has set
+// no search path.
+std::optional<std::string> unsearched_component_directory();
 
 // "Open MPI v5.0.7"
 std::string open_mpi_version();

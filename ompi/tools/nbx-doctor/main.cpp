@@ -40,7 +40,12 @@ ExitStatus diagnose(bool wants_json)
     }
 
     const Job job;
-    const Diagnosis diagnosis = examine(job, Installation{selection});
+    // Under a launcher the doctor sees only what a program would.
+    const auto own_directory = job.is_launched() ? std::nullopt : unsearched_component_directory();
+    if (own_directory) {
+        environment.set(search_path_variable, *own_directory + ":SYSTEM_DEFAULT:USER_DEFAULT");
+    }
+    const Diagnosis diagnosis = examine(job, Installation{selection, own_directory.has_value()});
     if (job.rank() == 0) {
         std::fputs((wants_json ? as_json(diagnosis) : as_text(diagnosis)).c_str(), stdout);
         std::fflush(stdout);

@@ -18,6 +18,6 @@ mca_osc_nbx_la_SOURCES = $(osc_nbx_glue_sources)
 # Never compiled: naming a C++ source makes Automake link with the C++ compiler.
 nodist_EXTRA_mca_osc_nbx_la_SOURCES = link_as_cxx.cpp
 mca_osc_nbx_la_LIBADD = libosc_nbx_core.la $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la \
-    $(osc_nbx_LIBS) -lpthread
-# UCX keeps our callbacks, so the code must stay mapped.
-mca_osc_nbx_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete $(osc_nbx_LDFLAGS)
+    $(osc_nbx_LIBS) -lpthread -ldl
+# UCX keeps our callbacks, so the code must stay mapped. common/nbx's glue/signals.h explains initfirst.
+mca_osc_nbx_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,initfirst $(osc_nbx_LDFLAGS)

@@ -148,10 +148,14 @@ Status admit_and_carry(Window &window, const nbx_access_t &call, Owner &owner)
     if (target == nullptr || window.is_dynamic() || !is_plainly_mapped(window, *target, sizes.target)) {
         owner.lock();
         window.engine().enter(call.call);
+        if (Status status = window.engine().health(); !status.ok()) {
+            return status;
+        }
     }
     if (target == nullptr) {
         target = &window.contact(call.rank);
-        if (Status status = admit(window, *target); !status.ok()) {
+        if (Status status = tolerates_stray_access(window, *target) ? Status{} : admit(window, *target);
+            !status.ok()) {
             return status;
         }
     }
@@ -175,6 +179,10 @@ Status access(Window &window, const nbx_access_t &call)
             owner.unlock();
         }
         nbx_request_complete(call.completion);
+        // A program may poll with such requests, and waiting for one that is complete makes no progress.
+        if (wire::fetches(call.verb)) {
+            window.engine().tick();
+        }
     }
     return status;
 }

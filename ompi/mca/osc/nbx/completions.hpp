@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "ompi/mca/osc/nbx/glue/types.h"
+#include "ompi/mca/osc/nbx/glue/services.h"
 
 #include <utility>
 
@@ -23,11 +23,30 @@ public:
         }
     }
 
+    bool has_error() const noexcept
+    {
+        const Completion *one = first_;
+        while (one != nullptr && one->error == 0) {
+            one = one->next_finished;
+        }
+        return one != nullptr;
+    }
+
     // A list, linked by `next_finished`.
     Completion *take() noexcept { return first_ == nullptr ? nullptr : std::exchange(first_, nullptr); }
 
 private:
     Completion *first_ = nullptr;
 };
+
+// Takes what take() has returned, once the worker has been let go. Returns how many there were.
+inline unsigned complete_requests(Completion *finished) noexcept
+{
+    unsigned count = 0;
+    for (; finished != nullptr; ++count) {
+        nbx_request_complete(std::exchange(finished, finished->next_finished));
+    }
+    return count;
+}
 
 } // namespace nbx::osc

@@ -38,11 +38,9 @@ Component::~Component()
     } catch (const std::bad_alloc &) {
         nbx_print("osc/nbx: no memory for the report");
     }
-    // UCX may still call back into an abandoned window, and from there into its engine.
-    for (auto &engine : engines_) {
+    for (Engine *engine : engines_) {
         engine->stop();
     }
-    runtime_.reset();
 }
 
 Component::Started &Component::start_once()
@@ -53,7 +51,9 @@ Component::Started &Component::start_once()
             return;
         }
         for (const auto &worker : (*runtime)->workers()) {
-            engines_.push_back(std::make_unique<Engine>(*worker, parameters_));
+            auto engine = std::make_shared<Engine>(*worker, parameters_);
+            engines_.push_back(engine.get());
+            (*runtime)->keep_to_the_end(std::move(engine));
         }
         has_engines_ = true;
         nbx_begin_serving();
@@ -87,6 +87,9 @@ int Component::query(const nbx_creation_t &call)
         herald_.decline(comm, call, *verdict.complaint);
         return declined;
     }
+    if (verdict.unshared) {
+        herald_.step_back(comm, call, *verdict.unshared, verdict.priority);
+    }
     if (verdict.someone_has_notice) {
         pass_on_notices(comm);
     }
@@ -112,7 +115,7 @@ void Component::pass_on_notices(Comm &comm)
 
 Engine &Component::least_busy_engine()
 {
-    const auto load = [](const std::unique_ptr<Engine> &engine) {
+    const auto load = [](Engine *engine) {
         const std::lock_guard owner{engine->worker().ownership()};
         // A later session may have raised the thread level.
         if (nbx_thread_multiple()) {
@@ -144,7 +147,7 @@ unsigned Component::progress() noexcept
 {
     unsigned events = 0;
     if (has_engines_.load(std::memory_order_acquire)) {
-        for (const auto &engine : engines_) {
+        for (Engine *engine : engines_) {
             events += engine->poll_and_complete_requests();
         }
     }
@@ -157,7 +160,7 @@ Totals Component::totals() const noexcept
     if (!has_engines_.load(std::memory_order_acquire)) {
         return totals;
     }
-    for (const auto &engine : engines_) {
+    for (Engine *engine : engines_) {
         for (std::size_t index = 0; index < counter_names.size(); ++index) {
             totals[index] += engine->counters().at(index);
         }

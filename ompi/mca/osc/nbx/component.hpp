@@ -43,7 +43,9 @@ private:
     CardReader cards_;
     std::once_flag start_flag_;
     std::optional<Started> runtime_;
-    std::vector<std::unique_ptr<Engine>> engines_;
+    // The runtime owns them. While pml/nbx keeps it running, UCX may still call back into an abandoned
+    // window, and from there into its engine.
+    std::vector<Engine *> engines_;
     std::atomic<bool> has_engines_{false};
     std::atomic<bool> has_notice_to_tell_{false};
 };

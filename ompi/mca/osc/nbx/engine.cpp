@@ -42,8 +42,7 @@ void yield_after_serving(bool has_served) noexcept
 } // namespace
 
 Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept
-    : worker_{worker}, stall_limit_{parameters.stall_seconds}, waits_between_rounds_{
-                                                                   parameters.progress_iterations}
+    : worker_{worker}, parameters_{parameters}
 {
     if (nbx_thread_multiple()) {
         worker_.ownership().expect_threads();
@@ -73,6 +72,7 @@ WindowId Engine::reserve_id()
 void Engine::open(WindowId id, Window &window)
 {
     slots_[id.slot].window = &window;
+    aftermath_.failures_before_announcing.reset(); // its ranks have not heard of one yet
     for (const Blob &message : std::exchange(slots_[id.slot].early_messages, {})) {
         receive(message);
     }
@@ -86,8 +86,11 @@ void Engine::release_id(WindowId id) noexcept
 
 void Engine::unwatch(Target &target) noexcept
 {
-    if (std::exchange(target.is_watched, false)) {
-        std::erase(watched_, &target);
+    if (target.watch_index != Target::not_listed) {
+        watched_.back()->watch_index = target.watch_index;
+        watched_[target.watch_index] = watched_.back();
+        watched_.pop_back();
+        target.watch_index = Target::not_listed;
     }
 }
 
@@ -111,30 +114,37 @@ void Engine::receive(Bytes message)
 
 unsigned Engine::progress()
 {
+    if (worker_.failure()) [[unlikely]] {
+        spread_failure();
+    }
     if (watched_.empty()) {
         return 0;
     }
+    // A poll that visits only some targets always reads the clock, or the same ones could miss it every time.
     constexpr unsigned rounds_between_clocks = 32;
-    const auto now = ++rounds_ % rounds_between_clocks == 0 ? Clock::now() : Clock::time_point{};
+    const bool reads_clock = ++rounds_ % rounds_between_clocks == 0 || watched_.size() > most_visits;
+    const auto now = reads_clock ? Clock::now() : Clock::time_point{};
     unsigned events = 0;
-    std::erase_if(watched_, [&](Target *target) {
-        events += target->advance() ? 1 : 0;
-        target->is_watched = target->needs_watching();
-        if (!target->is_watched) {
-            target->alarm.reset();
-            target->unattended_stall.reset();
-        } else if (now != Clock::time_point{}) {
-            target->ring_if_overdue(now);
+    for (std::size_t visits = std::min(watched_.size(), most_visits); visits != 0; --visits) {
+        next_to_advance_ =
+            (next_to_advance_ == 0 ? watched_.size() : std::min(next_to_advance_, watched_.size())) - 1;
+        Target &target = *watched_[next_to_advance_];
+        events += target.advance() ? 1 : 0;
+        if (!target.needs_watching()) {
+            unwatch(target);
+            target.alarm.reset();
+            target.unattended_stall.reset();
+        } else if (reads_clock) {
+            target.ring_if_overdue(now);
         }
-        return !target->is_watched;
-    });
+    }
     return events;
 }
 
 void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
 {
     const bool crowded = idle_polls != 0 && nbx_ranks_outnumber_cores();
-    const bool round_is_due = ++waits_ >= waits_between_rounds_;
+    const bool round_is_due = ++waits_ >= parameters_.progress_iterations;
     const char *call = call_;
     if (round_is_due) {
         waits_ = 0;
@@ -156,7 +166,8 @@ void Engine::let_others_run(unsigned idle_polls, Stall &stall) noexcept
 // MPI_Wait is not our call, and MPI_Win_complete may return before the post.
 void Engine::check_unattended_stalls() noexcept
 {
-    for (Target *target : watched_) {
+    for (std::size_t visits = std::min(watched_.size(), most_visits); visits != 0; --visits) {
+        Target *target = watched_[next_to_check_++ % watched_.size()];
         std::optional<Stall> &stall = target->unattended_stall;
         if (target->waiters != 0 || !(target->owes_post() || target->owes_request())) {
             stall.reset();
@@ -179,13 +190,13 @@ unsigned Engine::poll_and_complete_requests() noexcept
     if (constexpr unsigned polls_between_checks = 32; ++polls_ % polls_between_checks == 0) {
         check_unattended_stalls();
     }
+    if (worker_.failure()) [[unlikely]] {
+        tell_of_undelivered_failure();
+    }
     Completion *finished = finished_.take();
     worker_.ownership().unlock();
     yield_after_serving(events != 0 || finished != nullptr);
-    for (; finished != nullptr; ++events) {
-        nbx_request_complete(std::exchange(finished, finished->next_finished));
-    }
-    return events;
+    return events + complete_requests(finished);
 }
 
 void Engine::tick_slowly() noexcept

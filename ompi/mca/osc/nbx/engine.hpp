@@ -26,7 +26,11 @@ public:
     FinishedRequests &finished_requests() noexcept { return finished_; }
     LazyLocks &lazy_locks() noexcept { return lazy_locks_; }
     Counters &counters() noexcept { return counters_; } // needs no ownership
-    std::chrono::seconds stall_limit() const noexcept { return stall_limit_; }
+    std::chrono::seconds stall_limit() const noexcept
+    {
+        return std::chrono::seconds{parameters_.stall_seconds};
+    }
+    const nbx_parameters_t &parameters() const noexcept { return parameters_; }
     // Names the MPI call that has the ownership, for the report of a stall.
     void enter(const char *call) noexcept { call_ = call; }
 
@@ -38,9 +42,9 @@ public:
 
     void watch(Target &target)
     {
-        if (!target.is_watched) {
+        if (target.watch_index == Target::not_listed) {
             watched_.push_back(&target);
-            target.is_watched = true;
+            target.watch_index = watched_.size() - 1;
         }
     }
     void unwatch(Target &target) noexcept;
@@ -57,8 +61,10 @@ public:
                 let_others_run(idle_polls, stall);
             }
         }
-        return worker_.failure() ? Status{*worker_.failure()} : Status{};
+        return health();
     }
+    // The worker's failure, if any, for a call that will return it to the program.
+    Status health() { return worker_.failure() ? deliver_failure() : Status{}; }
 
     // These two are for the program's threads, without the ownership.
     unsigned poll_and_complete_requests() noexcept;
@@ -78,6 +84,8 @@ public:
 
 private:
     static constexpr unsigned ticks_between_rounds = 1024;
+    // A poll takes the watched targets in turn, so that its cost does not grow with their number.
+    static constexpr std::size_t most_visits = 32;
 
     struct Slot {
         Window *window = nullptr;
@@ -85,6 +93,16 @@ private:
         std::vector<Blob> early_messages;
     };
 
+    // How far a failure of the worker has been passed on.
+    struct Aftermath {
+        bool is_delivered = false; // to the program, as an error
+        bool is_printed = false;
+        std::optional<std::uint64_t> failures_before_announcing;
+    };
+
+    Status deliver_failure();
+    void spread_failure();
+    void tell_of_undelivered_failure() noexcept;
     void let_others_run(unsigned idle_polls, Stall &stall) noexcept;
     void check_unattended_stalls() noexcept;
     void tick_slowly() noexcept;
@@ -92,17 +110,19 @@ private:
     Worker &worker_;
     std::atomic<unsigned> ticks_{0};
     const char *call_ = nullptr;
-    std::chrono::seconds stall_limit_;
     unsigned polls_ = 0;
     int waits_ = 0;
-    int waits_between_rounds_;
     unsigned rounds_ = 0;
     Counters counters_;
     FinishedRequests finished_;
     LazyLocks lazy_locks_;
     std::vector<Target *> watched_;
+    std::size_t next_to_advance_ = 0;
+    std::size_t next_to_check_ = 0;
     std::vector<Slot> slots_;
     std::vector<std::uint32_t> free_slots_;
+    nbx_parameters_t parameters_;
+    Aftermath aftermath_;
 };
 
 } // namespace nbx::osc

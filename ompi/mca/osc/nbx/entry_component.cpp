@@ -95,12 +95,6 @@ try {
     return MPI_ERR_NO_MEM;
 }
 
-int nbx_window_check_closed(nbx_window_t *handle)
-{
-    Window &window = Window::from(handle);
-    return guarded(window.rank(), "MPI_Win_free", [&] { return check_no_open_epoch(window); });
-}
-
 int nbx_window_free(nbx_window_t *handle)
 {
     Window &window = Window::from(handle);

@@ -9,14 +9,20 @@ using namespace nbx::osc;
 
 namespace {
 
+// A call that completes operations also completes their requests.
 template <typename Body>
 int run(nbx_window_t *handle, const char *call, Body body) noexcept
 {
     Window &window = Window::from(handle);
-    return guarded(window.rank(), call, [&] {
+    Completion *finished = nullptr;
+    const int error_class = guarded(window.rank(), call, [&] {
         const Call inside{window, call};
-        return body(window);
+        Status status = body(window);
+        finished = window.engine().finished_requests().take();
+        return status;
     });
+    complete_requests(finished);
+    return error_class;
 }
 
 // For the calls that a program may poll with, which must let others' operations through.
@@ -28,17 +34,18 @@ int run_and_tick(nbx_window_t *handle, const char *call, Body body) noexcept
     return error_class;
 }
 
-template <typename Body>
-int run_in_lock_order(nbx_window_t *handle, const char *call, Body body) noexcept
-{
-    Window &window = Window::from(handle);
-    const int error_class = guarded(window.rank(), call, [&] { return keep_lock_order(window, call); });
-    return error_class == MPI_SUCCESS ? run(handle, call, body) : error_class;
-}
-
 bool checks(int assertions) noexcept
 {
     return (assertions & MPI_MODE_NOCHECK) == 0;
+}
+
+template <typename Body>
+int run_in_lock_order(nbx_window_t *handle, const char *call, int assertions, Body body) noexcept
+{
+    Window &window = Window::from(handle);
+    const int error_class = guarded(
+        window.rank(), call, [&] { return checks(assertions) ? keep_lock_order(window, call) : Status{}; });
+    return error_class == MPI_SUCCESS ? run(handle, call, body) : error_class;
 }
 
 // A store is complete at its target once later loads cannot pass it.
@@ -126,7 +133,7 @@ int nbx_test(nbx_window_t *handle, int *flag)
 int nbx_lock(nbx_window_t *handle, int lock_type, int rank, int assertions)
 {
     const LockType type = lock_type == MPI_LOCK_EXCLUSIVE ? LockType::exclusive : LockType::shared;
-    return run_in_lock_order(handle, "MPI_Win_lock",
+    return run_in_lock_order(handle, "MPI_Win_lock", assertions,
                              [=](Window &window) { return lock(window, rank, type, checks(assertions)); });
 }
 
@@ -137,7 +144,7 @@ int nbx_unlock(nbx_window_t *handle, int rank)
 
 int nbx_lock_all(nbx_window_t *handle, int assertions)
 {
-    return run_in_lock_order(handle, "MPI_Win_lock_all",
+    return run_in_lock_order(handle, "MPI_Win_lock_all", assertions,
                              [=](Window &window) { return lock_all(window, checks(assertions)); });
 }
 

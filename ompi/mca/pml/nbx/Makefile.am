@@ -15,5 +15,5 @@ mca_pml_nbx_la_SOURCES = $(pml_nbx_glue_sources)
 nodist_EXTRA_mca_pml_nbx_la_SOURCES = link_as_cxx.cpp
 mca_pml_nbx_la_LIBADD = libpml_nbx_core.la $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la \
     $(pml_nbx_LIBS) -lpthread
-# UCX keeps our callbacks, so the code must stay mapped.
-mca_pml_nbx_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete $(pml_nbx_LDFLAGS)
+# UCX keeps our callbacks, so the code must stay mapped. common/nbx's glue/signals.h explains initfirst.
+mca_pml_nbx_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,initfirst $(pml_nbx_LDFLAGS)

@@ -131,6 +131,9 @@ void Component::verify_job()
         if (auto unreachable = runtime_->probe(peer, static_cast<int>(right))) {
             end_job_at_start(complaint_about(nbx_own_name(), std::move(*unreachable)));
         }
+        if (peer.why_no_neighbour != nullptr) {
+            tell_of_notice(Runtime::explain_unshared(peer, static_cast<int>(right)));
+        }
     }
     remark(text("priority ", priority().value, ": ", priority().basis));
 }

@@ -29,6 +29,16 @@ public:
         }
     }
 
+    // For the requests that a call has finished along with its own operation. Others may take the ownership
+    // meanwhile.
+    void complete_requests() noexcept
+    {
+        if (engine_.finished().has_requests()) [[unlikely]] {
+            let_go();
+            ownership().lock();
+        }
+    }
+
     // Without the ownership.
     unsigned poll() noexcept;
 

@@ -41,6 +41,7 @@ Communicator &from(nbx_communicator_t *handle) noexcept
 {
     if (blocks) {
         component->driver().wait([&] { return operation.is_finished; });
+        component->driver().complete_requests();
     }
     operation.has_request = !operation.is_finished;
     return operation.is_finished ? NBX_FINISHED : NBX_PENDING;
@@ -55,6 +56,11 @@ nbx_start_t send_if_linked(Communicator &communicator, Operation &send, bool blo
             return NBX_UNREACHABLE;
         }
         link->send(communicator.envelope_for(send.tag), send, blocks);
+        // Programs expect a message to themselves to have arrived, as it has on ob1.
+        if (link->is_to_self()) [[unlikely]] {
+            component->engine().worker().poll();
+            component->driver().complete_requests();
+        }
         return leave(send, blocks);
     });
 }
@@ -145,8 +151,9 @@ bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const
 {
     return with_ownership([&] {
         Link *link = from(communicator).link(rank);
-        return link != nullptr && link->try_send(from(communicator).envelope_for(tag),
-                                                 {static_cast<const std::byte *>(data), size}, blocks);
+        return link != nullptr && !link->is_to_self() &&
+               link->try_send(from(communicator).envelope_for(tag),
+                              {static_cast<const std::byte *>(data), size}, blocks);
     });
 }
 

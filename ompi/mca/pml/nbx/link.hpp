@@ -30,11 +30,14 @@ struct Depot {
 class Link {
 public:
     Link(Depot &depot, Channel &channel) noexcept
-        : depot_{depot}, channel_{channel}, outbox_{depot.worker, channel}
+        : depot_{depot}, channel_{channel}, outbox_{depot.worker, channel}, is_to_self_{
+                                                                                channel.peer().name ==
+                                                                                depot.worker.id().process}
     {
     }
 
     Channel &channel() const noexcept { return channel_; }
+    bool is_to_self() const noexcept { return is_to_self_; }
     bool has_unsent() const noexcept { return !outbox_.is_clear(); }
     void discard_unsent() noexcept { outbox_.discard(); }
     // Returns how many things moved. The helper thread leaves the program's buffers alone.
@@ -84,7 +87,6 @@ private:
     };
 
     wire::Ticket ticket(std::uint64_t id) const noexcept { return {depot_.worker.id().process, id}; }
-    bool is_to_self() const noexcept { return channel_.peer().name == depot_.worker.id().process; }
     // Follows each put.
     void see_off(bool may_hold = false);
     void watch();
@@ -120,6 +122,7 @@ private:
     Depot &depot_;
     Channel &channel_;
     Outbox outbox_;
+    bool is_to_self_;
     bool is_busy_ = false;
     bool refuses_cross_memory_ = false;
     std::uint64_t round_of_last_post_ = 0;

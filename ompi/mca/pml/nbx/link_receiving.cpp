@@ -54,7 +54,7 @@ bool Link::copy_from_sender(const wire::Offer &offer, const Operation &receive)
     }
     const std::uint64_t bytes = receive.outcome.bytes;
     const CopySides sides{reinterpret_cast<std::uintptr_t>(receive.buffer.base), offer.address, false,
-                          channel_.peer().arena.pid};
+                          channel_.peer().pid};
     auto &split = *reinterpret_cast<SplitCopy *>(depot_.split_copy.data());
     const std::uint32_t job = split.begin(bytes);
     if (bytes > wire::most_data && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {

@@ -184,7 +184,7 @@ void Link::help_with_copy(const wire::CopyOrder &order)
     }
     if (const auto split = channel_.peer().memory->map(order.split_copy)) {
         const CopySides sides{reinterpret_cast<std::uintptr_t>(found->second.send->buffer.base),
-                              order.address, true, channel_.peer().arena.pid};
+                              order.address, true, channel_.peer().pid};
         reinterpret_cast<SplitCopy *>(split->get())
             ->help(static_cast<std::uint32_t>(order.job), order.bytes, sides);
     }

@@ -66,6 +66,7 @@ public:
             requests_.push(operation);
         }
     }
+    bool has_requests() const noexcept { return !requests_.empty(); }
     Queue<Operation> take_requests() noexcept { return std::exchange(requests_, {}); }
 
 private:

@@ -3,10 +3,10 @@
 
 #include "opal/mca/common/nbx/bytes.hpp"
 #include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/reserve.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <optional>
 
@@ -20,17 +20,13 @@ namespace {
 
 // Two lines, since processors fetch them in pairs.
 constexpr std::size_t smallest_block = 128;
+constexpr std::size_t most_cached_blocks = 16;
+constexpr std::size_t most_cached_bytes = 4 * Arena::largest_cached;
 
 std::size_t page_size() noexcept
 {
     static const auto size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     return size;
-}
-
-// A large block can take a slab's size by chance; one more page tells them apart.
-bool is_slab(const Extent &extent) noexcept
-{
-    return extent.size == Arena::slab_size;
 }
 
 Result<SharedBytes> map_extent(const Descriptor &file, const Extent &extent)
@@ -58,16 +54,6 @@ std::optional<Reason> check_memory(std::size_t size)
     }
     return Reason{Cause::out_of_memory, "allocating " + name_size(size),
                   "this process can have " + name_size(capacity) + " of memory and swap"};
-}
-
-// Growing a file past this limit raises SIGXFSZ.
-std::optional<Reason> check_file_limit(std::uint64_t size)
-{
-    if (size <= limit_on(Limit::file_size).value_or(size)) {
-        return std::nullopt;
-    }
-    return Reason{Cause::file_size_limit, "growing shared memory", "it needs " + name_size(size),
-                  name_limit(Limit::file_size)};
 }
 
 } // namespace
@@ -98,114 +84,186 @@ Result<std::unique_ptr<Arena>> Arena::create()
     if (fchmod(arena->file_.get(), S_IRUSR | S_IWUSR) != 0) {
         return system_failure("making shared memory private to this user");
     }
+    arena->unmapped_.give({0, INT64_MAX});
+    arena->cached_.reserve(most_cached_blocks + 1);
     return arena;
 }
 
 Result<Block> Arena::allocate(std::size_t size, std::size_t alignment)
 {
+    if (std::max(size, alignment) > largest_cached) {
+        if (auto refusal = check_memory(std::max(size, alignment))) {
+            return *refusal;
+        }
+    }
+    // A block of a page or more shares no page, so all of it can go back to the system.
+    size = round_up(std::max<std::size_t>(size, 1), smallest_block);
+    const std::size_t unit = size < page_size() ? smallest_block : page_size();
+    size = round_up(size, unit);
+    alignment = std::max(alignment, unit);
+
     const std::lock_guard lock{mutex_};
-    const bool pooled = size <= largest_pooled && alignment <= page_size();
+    std::optional<Block> block = take_cached(size, alignment);
+    while (!block && !(block = take_free(size, alignment))) {
+        if (auto failure = grow(size + (alignment > page_size() ? alignment : 0))) {
+            return *failure;
+        }
+    }
+    return std::move(*block);
+}
+
+Block Arena::block_at(const Chunk &chunk, const Extent &addresses) noexcept
+{
     Block block;
     block.arena_ = this;
-    block.size_ = pooled ? std::bit_ceil(std::max({size, alignment, smallest_block})) : size;
-    auto place = pooled ? take_pooled(block.size_) : take_extent(size, alignment);
-    if (!place) {
-        return place.reason();
-    }
-    block.data_ = std::move(place->data);
-    block.address_ = place->address;
+    block.address_ = {chunk.extent, addresses.start - chunk.base()};
+    block.data_ = advanced(chunk.mapping, block.address_.offset);
+    block.size_ = addresses.size;
     return block;
 }
 
-Result<Arena::Place> Arena::grow(std::size_t size)
+std::optional<Block> Arena::take_cached(std::size_t size, std::size_t alignment) noexcept
 {
-    const Extent extent{file_size_, size};
-    if (auto refusal = check_file_limit(extent.start + size)) {
-        return *refusal;
+    const auto found = std::find_if(cached_.begin(), cached_.end(), [&](const CachedBlock &one) {
+        return one.addresses.size == size && one.addresses.start % alignment == 0;
+    });
+    if (found == cached_.end()) {
+        return std::nullopt;
     }
-    if (ftruncate(file_.get(), static_cast<off_t>(extent.start + size)) != 0) {
-        return system_failure("growing shared memory by " + name_size(size));
+    Block block = block_at(*found->chunk, found->addresses);
+    cached_.erase(found);
+    cached_bytes_ -= size;
+    std::memset(block.data(), 0, size);
+    return block;
+}
+
+std::optional<Block> Arena::take_free(std::size_t size, std::size_t alignment)
+{
+    for (Chunk &chunk : chunks_) {
+        if (const auto start = chunk.free.take(size, alignment)) {
+            return block_at(chunk, {*start, size});
+        }
     }
-    auto mapping = map_extent(file_, extent);
+    return std::nullopt;
+}
+
+// Under ulimit -f or -v there may be room for what is needed, but not for a generous chunk.
+std::optional<Reason> Arena::grow(std::size_t needed)
+{
+    std::size_t mapped = 0;
+    for (const Chunk &chunk : chunks_) {
+        mapped += chunk.extent.size;
+    }
+    const std::size_t least = round_up(needed, chunk_unit);
+    const std::size_t generous = round_up(mapped / 4, chunk_unit);
+    return generous > least && !add_chunk(generous) ? std::nullopt : add_chunk(least);
+}
+
+std::optional<Reason> Arena::add_chunk(std::size_t size)
+{
+    const Extent extent{unmapped_.take(size).value_or(INT64_MAX), size};
+    const auto failure = extend_file(extent.end());
+    auto mapping = failure ? Result<SharedBytes>{*failure} : map_extent(file_, extent);
     if (!mapping) {
+        unmapped_.give(extent);
         return mapping.reason();
     }
-    file_size_ += size;
-    return Place{std::move(*mapping), {extent, 0}};
+    Chunk &chunk = chunks_.emplace_back(Chunk{extent, std::move(*mapping), {}});
+    chunk.free.give({chunk.base(), size});
+    return std::nullopt;
 }
 
-Result<Arena::Place> Arena::take_pooled(std::size_t size)
+std::optional<Reason> Arena::extend_file(std::uint64_t size)
 {
-    std::vector<Place> &spare = spare_by_size_[size];
-    if (!spare.empty()) {
-        Place place = std::move(spare.back());
-        spare.pop_back();
-        return place;
+    if (size <= file_size_) {
+        return std::nullopt;
     }
-    std::uint64_t offset = round_up(slab_.address.offset, std::min(size, page_size()));
-    if (!slab_.data || offset + size > slab_size) {
-        auto slab = grow(slab_size);
-        if (!slab) {
-            return slab;
-        }
-        slab_ = std::move(*slab);
-        offset = 0;
+    // Growing a file past this limit raises SIGXFSZ.
+    if (size > limit_on(Limit::file_size).value_or(size)) {
+        return Reason{Cause::file_size_limit, "growing shared memory", "it needs " + name_size(size),
+                      name_limit(Limit::file_size)};
     }
-    slab_.address.offset = offset + size;
-    return Place{advanced(slab_.data, offset), {slab_.address.extent, offset}};
+    if (ftruncate(file_.get(), static_cast<off_t>(size)) != 0) {
+        return system_failure("growing shared memory by " + name_size(size - file_size_));
+    }
+    file_size_ = size;
+    return std::nullopt;
 }
 
-Result<Arena::Place> Arena::take_extent(std::size_t size, std::size_t alignment)
-{
-    if (auto refusal = check_memory(std::max(size, alignment))) {
-        return *refusal;
-    }
-    const std::size_t pages = round_up(size + (alignment > page_size() ? alignment : 0), page_size());
-    auto place = grow(pages == slab_size ? pages + page_size() : pages);
-    if (place) {
-        const auto start = reinterpret_cast<std::uintptr_t>(place->data.get());
-        place->address.offset = round_up(start, alignment) - start;
-        place->data = advanced(place->data, place->address.offset);
-    }
-    return place;
-}
-
-void Arena::release(Block &block) noexcept
-{
-    const Extent &extent = block.address_.extent;
-    if (!is_slab(extent)) {
-        fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(extent.start),
-                  static_cast<off_t>(extent.size));
+void Arena::release(const Block &block) noexcept
+try {
+    const std::lock_guard lock{mutex_};
+    Chunk &chunk = *std::find_if(chunks_.begin(), chunks_.end(),
+                                 [&](const Chunk &one) { return one.extent == block.address_.extent; });
+    const Extent addresses{chunk.base() + block.address_.offset, block.size_};
+    // A cached block must not keep a large chunk mapped.
+    if (block.size_ > largest_cached || chunk.extent.size != chunk_unit) {
+        free_in(chunk, addresses);
         return;
     }
-    std::memset(block.data(), 0, block.size_);
-    const std::lock_guard lock{mutex_};
-    try {
-        spare_by_size_[block.size_].push_back({std::move(block.data_), block.address_});
-    } catch (const std::bad_alloc &) {
-        return; // the block stays unused until the arena goes
+    cached_.push_back({&chunk, addresses});
+    cached_bytes_ += block.size_;
+    while (cached_.size() > most_cached_blocks || cached_bytes_ > most_cached_bytes) {
+        const CachedBlock oldest = cached_.front();
+        cached_.erase(cached_.begin());
+        cached_bytes_ -= oldest.addresses.size;
+        free_in(*oldest.chunk, oldest.addresses);
+    }
+} catch (const std::bad_alloc &) {
+    return; // the block stays unused until the arena goes
+}
+
+// Free memory is zero. A hole punched in the file reads as zero, and takes no memory.
+void Arena::free_in(Chunk &chunk, const Extent &addresses)
+{
+    std::byte *const data = chunk.mapping.get() + (addresses.start - chunk.base());
+    const std::uint64_t page = page_size();
+    if (addresses.size < page) {
+        std::memset(data, 0, addresses.size); // its pages may still hold other blocks
+    }
+    const Extent free = chunk.free.give(addresses);
+    const std::uint64_t hole_start = std::max(addresses.start / page * page, round_up(free.start, page));
+    const std::uint64_t hole_end = std::min(round_up(addresses.end(), page), free.end() / page * page);
+    if (hole_start < hole_end && fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                           static_cast<off_t>(chunk.extent.start + hole_start - chunk.base()),
+                                           static_cast<off_t>(hole_end - hole_start)) != 0) {
+        std::memset(data, 0, addresses.size);
+    }
+    if (free.size == chunk.extent.size) {
+        unmapped_.give(chunk.extent);
+        chunks_.remove_if([&](const Chunk &one) { return &one == &chunk; });
     }
 }
 
 Result<SharedBytes> ArenaView::map(const BlockAddress &block)
 {
+    constexpr std::uint64_t most_kept_bytes = 8 * Arena::chunk_unit;
     const std::lock_guard lock{mutex_};
-    if (const auto slab = slabs_.find(block.extent.start); slab != slabs_.end()) {
-        return advanced(slab->second, block.offset);
+    if (const SharedBytes mapping = chunks_[block.extent].lock()) {
+        return advanced(mapping, block.offset);
     }
-    // The file is opened anew each time, so that neighbours cost no descriptors.
-    const auto file = Descriptor::reopen(file_);
-    if (!file) {
-        return file.reason();
+    std::erase_if(chunks_, [](const auto &chunk) { return chunk.second.expired(); });
+    auto mapping = map_chunk(block.extent);
+    if (!mapping && mapping.reason().cause == Cause::out_of_memory && MemoryReserve::spend()) {
+        mapping = map_chunk(block.extent);
     }
-    auto mapping = map_extent(*file, block.extent);
     if (!mapping) {
         return mapping;
     }
-    if (is_slab(block.extent)) {
-        slabs_.emplace(block.extent.start, *mapping);
+    chunks_[block.extent] = *mapping;
+    if (block.extent.size == Arena::chunk_unit && block.extent.end() <= most_kept_bytes) {
+        kept_.push_back(*mapping);
     }
     return advanced(*mapping, block.offset);
+}
+
+Result<SharedBytes> ArenaView::map_chunk(const Extent &extent) const
+{
+    if (file_) {
+        return map_extent(file_, extent);
+    }
+    const auto file = Descriptor::reopen(address_);
+    return file ? map_extent(*file, extent) : file.reason();
 }
 
 } // namespace nbx

@@ -3,26 +3,23 @@
 #pragma once
 
 #include "opal/mca/common/nbx/descriptor.hpp"
+#include "opal/mca/common/nbx/free_ranges.hpp"
 #include "opal/mca/common/nbx/reason.hpp"
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace nbx {
 
-// The part of the file that is mapped in one piece.
-struct Extent {
-    std::uint64_t start = 0;
-    std::uint64_t size = 0;
-};
-
 // Where another process finds a block.
 struct BlockAddress {
-    Extent extent;
+    Extent extent; // the block's chunk in the file
     std::uint64_t offset = 0;
 
     explicit operator bool() const noexcept { return extent.size != 0; }
@@ -53,49 +50,74 @@ private:
     std::size_t size_ = 0;
 };
 
-// Small blocks share slabs, which stay mapped here and in the neighbours, so a short-lived window costs no
-// system call. A large block has an extent of its own, whose pages return to the system with it.
+// The file is mapped in chunks, which blocks share. Each new chunk is at least a quarter of what is mapped
+// already, so the number of mappings, here and in each neighbour, grows only with the logarithm of the memory
+// in use. A freed block's pages go back to the system, and an empty chunk's part of the file is used again.
 class Arena {
 public:
-    static constexpr std::size_t slab_size = std::size_t{4} << 20;
-    static constexpr std::size_t largest_pooled = std::size_t{256} << 10;
+    // Chunks are multiples of this.
+    static constexpr std::size_t chunk_unit = std::size_t{4} << 20;
+    // The latest freed blocks up to this size keep their pages, so a short-lived window costs no system call.
+    static constexpr std::size_t largest_cached = std::size_t{256} << 10;
 
     static Result<std::unique_ptr<Arena>> create();
 
-    FileAddress address() const noexcept { return file_.address(); }
+    const Descriptor &file() const noexcept { return file_; }
     // `alignment` is a power of two. Every block starts on a cache line at least.
     Result<Block> allocate(std::size_t size, std::size_t alignment = 1);
 
 private:
     friend class Block;
-    struct Place {
-        SharedBytes data;
-        BlockAddress address;
+    struct Chunk {
+        Extent extent;
+        SharedBytes mapping;
+        FreeRanges free; // by address
+
+        std::uintptr_t base() const noexcept { return reinterpret_cast<std::uintptr_t>(mapping.get()); }
+    };
+    struct CachedBlock {
+        Chunk *chunk;
+        Extent addresses;
     };
 
-    Result<Place> grow(std::size_t size);
-    Result<Place> take_pooled(std::size_t size);
-    Result<Place> take_extent(std::size_t size, std::size_t alignment);
-    void release(Block &block) noexcept;
+    Block block_at(const Chunk &chunk, const Extent &addresses) noexcept;
+    std::optional<Block> take_cached(std::size_t size, std::size_t alignment) noexcept;
+    std::optional<Block> take_free(std::size_t size, std::size_t alignment);
+    std::optional<Reason> grow(std::size_t needed);
+    std::optional<Reason> add_chunk(std::size_t size);
+    std::optional<Reason> extend_file(std::uint64_t size);
+    void release(const Block &block) noexcept;
+    void free_in(Chunk &chunk, const Extent &addresses);
 
     std::mutex mutex_;
     Descriptor file_;
     std::uint64_t file_size_ = 0;
-    Place slab_; // the unused rest of the newest slab
-    std::map<std::size_t, std::vector<Place>> spare_by_size_;
+    FreeRanges unmapped_; // of the file, and beyond its end
+    std::list<Chunk> chunks_;
+    std::vector<CachedBlock> cached_; // oldest first
+    std::size_t cached_bytes_ = 0;
 };
 
-// A neighbour's arena.
+// A neighbour's arena. Each of its chunks is mapped once, for as long as any block in it is in use here.
 class ArenaView {
 public:
-    explicit ArenaView(const FileAddress &file) noexcept : file_{file} {}
+    // `file` is the arena's, if that cannot be opened through /proc. Otherwise it is opened for each new
+    // chunk, so that neighbours cost no descriptors.
+    explicit ArenaView(const FileAddress &address, Descriptor file = {}) noexcept
+        : address_{address}, file_{std::move(file)}
+    {
+    }
 
     Result<SharedBytes> map(const BlockAddress &block);
 
 private:
+    Result<SharedBytes> map_chunk(const Extent &extent) const;
+
     std::mutex mutex_;
-    FileAddress file_;
-    std::map<std::uint64_t, SharedBytes> slabs_;
+    FileAddress address_;
+    Descriptor file_;
+    std::map<Extent, std::weak_ptr<std::byte>> chunks_;
+    std::vector<SharedBytes> kept_; // the first few chunks, which short-lived windows come back to
 };
 
 } // namespace nbx

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/channel.hpp"
 
-#include "opal/mca/common/nbx/helper.hpp"
+#include "opal/mca/common/nbx/doorbell.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/worker.hpp"
 
@@ -113,6 +113,7 @@ void Channel::send_active_message(MessagePtr message, std::size_t head_size, Byt
     void *request = ucp_am_send_nbx(endpoint_, Envelope::handler_id, message->envelope.data(),
                                     sizeof(Envelope) + head_size, data.data(), data.size(), &parameters);
     if (UCS_PTR_IS_ERR(request)) {
+        --next_sequences_[service]; // or the receiver would hold back all later messages
         worker_.fail("sending a message", UCS_PTR_STATUS(request));
     } else if (request != nullptr) {
         ++in_ucx_;
@@ -133,13 +134,13 @@ void Channel::active_message_sent(void *request, ucs_status_t status, void *mess
 }
 
 // A ring that fails is not an error: the peer still serves at its next MPI call.
-void Channel::ring()
+void Channel::ring(std::chrono::steady_clock::time_point now, std::chrono::microseconds least_gap)
 {
-    if (peer_.doorbell_address.empty()) {
+    if (peer_.doorbell_address.empty() || now - last_ring_ < least_gap) {
         return;
     }
-    if (peer_.is_neighbour()) {
-        Helper::ring_neighbour(peer_.bell);
+    last_ring_ = now;
+    if (peer_.is_neighbour() && LocalSocket::wake(peer_.socket)) {
         return;
     }
     if (doorbell_ == nullptr) {

@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/mailbox.hpp"
 #include "opal/mca/common/nbx/peer.hpp"
 
+#include <chrono>
 #include <list>
 
 namespace nbx {
@@ -86,8 +87,9 @@ public:
     // Returns whether the backlog is empty now.
     bool retry_backlog();
 
-    // Asks the peer's helper thread to serve, in case its program is outside MPI.
-    void ring();
+    // Asks the peer's helper thread to serve, in case its program is outside MPI. One ring serves all
+    // windows, so there is none if the last was less than `least_gap` ago.
+    void ring(std::chrono::steady_clock::time_point now, std::chrono::microseconds least_gap);
 
     // Starts closing the endpoints, and adds what has to be waited for.
     void close(std::vector<RequestHandle> &closing);
@@ -113,6 +115,7 @@ private:
     // The worker destroys the endpoints that close() did not reach.
     ucp_ep_h endpoint_ = nullptr;
     ucp_ep_h doorbell_ = nullptr;
+    std::chrono::steady_clock::time_point last_ring_;
 };
 
 } // namespace nbx

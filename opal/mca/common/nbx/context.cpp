@@ -99,6 +99,9 @@ Result<Context> Context::create(const std::string &transports, bool uses_rendezv
     if (!segments) {
         return segments.reason();
     }
+    if (auto failure = turn_off_tcp_keepalive(config->get())) {
+        return *failure;
+    }
     const LogCapture log;
     const ucp_params_t parameters = context_parameters();
     ucp_context_h handle = nullptr;

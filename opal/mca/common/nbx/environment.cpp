@@ -2,20 +2,38 @@
 #include "opal/mca/common/nbx/environment.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 
 #include <unistd.h>
 
 namespace nbx {
 namespace {
 
-void assign(const std::string &name, const std::optional<std::string> &value) noexcept
+// unsetenv would move the later entries, so an unset variable leaves this in its place.
+constexpr std::string_view hidden = "NBX_HIDDEN=";
+
+char **slot_of(std::string_view name) noexcept
 {
-    if (value) {
-        setenv(name.c_str(), value->c_str(), 1);
-    } else {
-        unsetenv(name.c_str());
+    for (char **slot = environ; slot != nullptr && *slot != nullptr; ++slot) {
+        const std::string_view entry{*slot};
+        if ((entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) ||
+            (entry.starts_with(hidden) && entry.substr(hidden.size()) == name)) {
+            return slot;
+        }
     }
+    return nullptr;
+}
+
+// Another thread may keep what getenv gave it, so an entry is never freed.
+char *lasting(std::string entry)
+{
+    static std::mutex mutex;
+    static auto *const entries = new std::set<std::string>;
+    const std::lock_guard lock{mutex};
+    return const_cast<char *>(entries->insert(std::move(entry)).first->c_str());
 }
 
 } // namespace
@@ -49,17 +67,27 @@ std::vector<Variable> variables_starting_with(std::string_view prefix)
 
 Overrides::~Overrides()
 {
-    std::for_each(originals_.rbegin(), originals_.rend(),
-                  [](const auto &original) { assign(original.first, original.second); });
+    std::for_each(originals_.rbegin(), originals_.rend(), [](const auto &original) {
+        if (original.second == nullptr) {
+            unsetenv(original.first.c_str());
+        } else if (char **slot = slot_of(original.first)) {
+            std::atomic_ref{*slot}.store(original.second);
+        }
+    });
 }
 
 void Overrides::set(const std::string &name, const std::optional<std::string> &value)
 {
-    const auto original = value_of_variable(name.c_str());
-    // Other threads may be reading the environment, so it is left alone where it can be.
-    if (original != value) {
-        originals_.emplace_back(name, original);
-        assign(name, value);
+    if (value_of_variable(name.c_str()) == value) {
+        return;
+    }
+    char **slot = slot_of(name);
+    originals_.emplace_back(name, slot != nullptr ? *slot : nullptr);
+    char *entry = lasting(value ? name + "=" + *value : std::string{hidden} + name);
+    if (slot != nullptr) {
+        std::atomic_ref{*slot}.store(entry);
+    } else {
+        putenv(entry);
     }
 }
 

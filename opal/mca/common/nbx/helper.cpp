@@ -9,7 +9,6 @@
 #include <chrono>
 #include <csignal>
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -25,26 +24,26 @@ constexpr std::chrono::microseconds linger{100};
 // Long enough that a steady stream of bursts loses under one percent to the visits.
 constexpr std::chrono::nanoseconds alarm_delay = std::chrono::milliseconds{1};
 
-// A full pipe has been rung already, so a failed write needs no care.
-void pull(const Descriptor &bell) noexcept
+void start_timer(const Descriptor &timer, std::chrono::nanoseconds delay) noexcept
 {
-    const char ring = 0;
-    [[maybe_unused]] const ssize_t written = write(bell.get(), &ring, 1);
+    const itimerspec once{{}, {0, delay.count()}};
+    timerfd_settime(timer.get(), 0, &once, nullptr);
 }
 
-bool was_pulled(const Descriptor &bell) noexcept
+bool has_expired(const Descriptor &timer) noexcept
 {
-    std::array<char, 4096> rings{};
-    return read(bell.get(), rings.data(), rings.size()) > 0;
+    std::uint64_t expirations = 0;
+    return read(timer.get(), &expirations, sizeof expirations) > 0;
 }
 
 } // namespace
 
-Result<std::unique_ptr<Helper>> Helper::start(const Context &context,
+Result<std::unique_ptr<Helper>> Helper::start(const Context &context, const Descriptor &shared_memory,
                                               std::span<const std::unique_ptr<Worker>> workers)
 {
     auto helper = std::make_unique<Helper>();
     helper->workers_ = workers;
+    helper->shared_memory_ = &shared_memory;
     helper->borrowed_.reserve(workers.size());
     if (auto failure = helper->open_bells(context)) {
         return *failure;
@@ -66,7 +65,7 @@ bool Helper::stop() noexcept
         return true;
     }
     stopping_ = true;
-    pull(bell_pull_);
+    start_timer(alarm_, std::chrono::nanoseconds{1});
     pthread_join(*thread_, nullptr);
     thread_.reset();
     return doorbell_.settle();
@@ -74,12 +73,11 @@ bool Helper::stop() noexcept
 
 std::optional<Reason> Helper::open_bells(const Context &context)
 {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-        return system_failure("creating the helper thread's pipe");
+    auto socket = LocalSocket::open();
+    if (!socket) {
+        return socket.reason();
     }
-    bell_ = Descriptor{ends[0]};
-    bell_pull_ = Descriptor{ends[1]};
+    socket_ = std::move(*socket);
     alarm_ = Descriptor{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
     if (!alarm_) {
         return system_failure("creating the helper thread's timer");
@@ -112,6 +110,7 @@ std::optional<Reason> Helper::spawn()
 
 void Helper::run() noexcept
 {
+    MemoryReserve::prepare_thread();
     for (sleep_until_rung(); !stopping_; sleep_until_rung()) {
         add_alone(wake_ups_, 1);
         serve();
@@ -120,12 +119,12 @@ void Helper::run() noexcept
 
 void Helper::sleep_until_rung() noexcept
 {
-    while (!stopping_ && !was_pulled(bell_) && !doorbell_.was_rung()) {
+    while (!stopping_ && !socket_.serve(*shared_memory_) && !doorbell_.was_rung()) {
         if (const auto doorbell = doorbell_.arm()) {
             std::array<pollfd, 3> bells{
-                {{alarm_.get(), POLLIN, 0}, {bell_.get(), POLLIN, 0}, {*doorbell, POLLIN, 0}}};
+                {{alarm_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}, {*doorbell, POLLIN, 0}}};
             poll(bells.data(), bells.size(), -1);
-            if (bells.front().revents != 0 && was_pulled(alarm_)) {
+            if (bells.front().revents != 0 && has_expired(alarm_)) {
                 visit();
             }
         }
@@ -135,8 +134,7 @@ void Helper::sleep_until_rung() noexcept
 void Helper::set_alarm() noexcept
 {
     if (!alarm_is_set_.exchange(true)) {
-        const itimerspec once{{}, {0, alarm_delay.count()}};
-        timerfd_settime(alarm_.get(), 0, &once, nullptr);
+        start_timer(alarm_, alarm_delay);
     }
 }
 
@@ -165,7 +163,12 @@ void Helper::serve() noexcept
     }
     const auto wanted_back = [](Worker *worker) { return worker->ownership().wanted_back(); };
     auto deadline = Clock::now();
+    unsigned rounds = 0;
     do {
+        // Steady traffic can keep us here for long, while a new neighbour waits for our shared memory.
+        if (constexpr unsigned rounds_between_looks = 4096; ++rounds % rounds_between_looks == 0) {
+            socket_.serve(*shared_memory_);
+        }
         for (Worker *worker : borrowed_) {
             if (worker->poll() != 0) {
                 deadline = Clock::now() + linger;
@@ -177,14 +180,6 @@ void Helper::serve() noexcept
         worker->ownership().give_back();
     }
     borrowed_.clear();
-}
-
-// The pipe is opened for reading too, so that a neighbour that has gone cannot raise SIGPIPE here.
-void Helper::ring_neighbour(const FileAddress &bell)
-{
-    if (const auto reopened = Descriptor::reopen(bell)) {
-        pull(*reopened);
-    }
 }
 
 } // namespace nbx

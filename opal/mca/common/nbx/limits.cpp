@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/limits.hpp"
 
+#include "opal/mca/common/nbx/descriptor.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <sstream>
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -81,6 +83,34 @@ bool may_attach_to(std::int32_t pid) noexcept
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT || errno == ESRCH;
 }
 
+// Only a stack buffer is used, since there may be no mapping left for the heap to grow into.
+std::uint64_t count_mappings() noexcept
+{
+    const Descriptor maps{open("/proc/self/maps", O_RDONLY | O_CLOEXEC)};
+    std::array<char, 4096> lines{};
+    std::uint64_t count = 0;
+    for (ssize_t size = 0; (size = read(maps.get(), lines.data(), lines.size())) > 0;) {
+        count += std::count(lines.begin(), lines.begin() + size, '\n');
+    }
+    return count;
+}
+
+// The call that failed may have let go of a few since.
+constexpr unsigned slack = 2;
+
+Reason blame_memory_limit(Reason reason)
+{
+    const std::uint64_t most = number_in_file("/proc/sys/vm/max_map_count", UINT64_MAX);
+    if (count_mappings() + slack >= most) {
+        reason.cause = Cause::out_of_memory;
+        reason.setting = text("vm.max_map_count=", most);
+        reason.fix = "This process has no mappings left. Raise the limit with sysctl.";
+    } else if (reason.cause == Cause::out_of_memory && limit_on(Limit::address_space)) {
+        reason.setting = name_limit(Limit::address_space);
+    }
+    return reason;
+}
+
 Reason as_shm_full(Reason reason)
 {
     reason.cause = Cause::shm_full;
@@ -139,7 +169,9 @@ Reason blame_limit(Reason reason)
 {
     const bool may_be_pinning =
         reason.cause == Cause::registration_failed || reason.cause == Cause::ucx_failed;
-    if (mentions(reason.words, "Too many open files")) {
+    // UCX often logs the cause at a level that is off, and returns only "Input/output error".
+    if (mentions(reason.words, "Too many open files") ||
+        (reason.cause == Cause::ucx_failed && check_spare_descriptors(1))) {
         reason.cause = Cause::descriptor_limit;
         reason.setting = name_limit(Limit::open_files);
     } else if (mentions(reason.words, "/dev/shm")) {
@@ -148,8 +180,8 @@ Reason blame_limit(Reason reason)
                (mentions(reason.words, "ulimit -l") || mentions(reason.words, "Cannot allocate memory"))) {
         reason.cause = Cause::locked_memory_limit;
         reason.setting = name_limit(Limit::locked_memory);
-    } else if (reason.cause == Cause::out_of_memory && limit_on(Limit::address_space)) {
-        reason.setting = name_limit(Limit::address_space);
+    } else if (reason.cause == Cause::out_of_memory || reason.cause == Cause::ucx_failed) {
+        reason = blame_memory_limit(std::move(reason));
     }
     return reason;
 }
@@ -178,6 +210,26 @@ std::optional<Reason> check_spare_descriptors(unsigned needed)
                   "nbx and UCX need about " + std::to_string(needed) + ", and " + std::to_string(spare) +
                       " are left",
                   name_limit(Limit::open_files)};
+}
+
+bool is_writable(std::uintptr_t start, std::uint64_t size)
+{
+    std::ifstream maps{"/proc/self/maps"};
+    if (!maps) {
+        return start != 0;
+    }
+    const std::uint64_t end = start + size;
+    for (std::string line; start < end && std::getline(maps, line);) {
+        std::uintptr_t low = 0;
+        std::uintptr_t high = 0;
+        char dash = 0;
+        std::string permissions;
+        std::istringstream{line} >> std::hex >> low >> dash >> high >> permissions;
+        if (low <= start && start < high && permissions.starts_with("rw")) {
+            start = high;
+        }
+    }
+    return start >= end;
 }
 
 bool may_attach(std::span<const std::int32_t> pids)

@@ -31,6 +31,9 @@ Reason blame_dev_shm(Reason reason, std::size_t workers);
 // Short of descriptors, UCX drops transports without a word or fails later, so we look first.
 std::optional<Reason> check_spare_descriptors(unsigned needed);
 
+// Whether all of this memory is mapped, and may be written. It reads the list of all mappings, so it is slow.
+bool is_writable(std::uintptr_t start, std::uint64_t size);
+
 // Whether this process and those may use process_vm_readv on each other, as UCX's cma transport does.
 // Containers often forbid it.
 bool may_attach(std::span<const std::int32_t> pids);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "opal/mca/common/nbx/bytes.hpp"
+#include "opal/mca/common/nbx/reserve.hpp"
 
 #include <array>
 #include <memory>
@@ -75,7 +76,7 @@ public:
     {
         Message *message = spare_;
         if (message == nullptr) [[unlikely]] {
-            message = new Message{*this};
+            message = with_reserve([this] { return new Message{*this}; });
         } else {
             --spare_count_;
             spare_ = message->next_spare_;

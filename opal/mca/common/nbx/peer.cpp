@@ -18,15 +18,42 @@ void visit_fields(Self &self, Visitor &visit)
     visit(self.native_rma);
     visit(self.tcp_segments);
     visit(self.arena);
-    visit(self.bell);
+    visit(self.pid_namespace);
+    visit(self.socket);
     visit(self.doorbell_address);
     visit(self.worker_addresses);
     visit(self.mailboxes);
 }
 
-bool shares_memory(const Introduction &peer, const Introduction &self)
+// /proc comes first, since it needs nothing of the peer and no descriptor has to be kept.
+Result<std::unique_ptr<ArenaView>> open_memory_of(const Introduction &peer)
 {
-    return peer.kernel_id == self.kernel_id && Descriptor::reopen(peer.arena);
+    const auto reopened = Descriptor::reopen(peer.arena);
+    if (reopened) {
+        return std::make_unique<ArenaView>(peer.arena);
+    }
+    auto received = peer.socket ? LocalSocket::request_file(peer.socket) : reopened.reason();
+    if (!received) {
+        return received.reason();
+    }
+    return std::make_unique<ArenaView>(peer.arena, std::move(*received));
+}
+
+Peer meet(Introduction introduction, const Introduction &self)
+{
+    Peer peer{std::move(introduction), nullptr, nullptr};
+    if (peer.kernel_id != self.kernel_id) {
+        return peer;
+    }
+    if (auto memory = open_memory_of(peer)) {
+        peer.memory = std::move(*memory);
+    } else if (peer.host_name == self.host_name) {
+        peer.why_no_neighbour = std::make_unique<Reason>(memory.reason());
+    }
+    if (peer.pid_namespace != 0 && peer.pid_namespace == self.pid_namespace) {
+        peer.pid = peer.arena.pid;
+    }
+    return peer;
 }
 
 } // namespace
@@ -59,12 +86,16 @@ Peer *Directory::find(nbx_process_name_t name) const
 
 Peer &Directory::add(Introduction introduction, const Introduction &self)
 {
+    if (Peer *known = find(introduction.name);
+        known != nullptr && known->incarnation == introduction.incarnation) {
+        return *known;
+    }
+    // Without the lock: this may wait for the peer's helper thread, which may be waiting for ours.
+    Peer peer = meet(std::move(introduction), self);
     const std::lock_guard lock{mutex_};
-    Peer *&newest = newest_[introduction.name];
-    if (newest == nullptr || newest->incarnation != introduction.incarnation) {
-        auto memory =
-            shares_memory(introduction, self) ? std::make_unique<ArenaView>(introduction.arena) : nullptr;
-        newest = &peers_.emplace_back(Peer{std::move(introduction), std::move(memory)});
+    Peer *&newest = newest_[peer.name];
+    if (newest == nullptr || newest->incarnation != peer.incarnation) {
+        newest = &peers_.emplace_back(std::move(peer));
     }
     return *newest;
 }

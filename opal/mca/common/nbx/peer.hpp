@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/arena.hpp"
 #include "opal/mca/common/nbx/bytes.hpp"
 #include "opal/mca/common/nbx/glue/glue.h"
+#include "opal/mca/common/nbx/local_socket.hpp"
 #include "opal/mca/common/nbx/tcp_tuning.hpp"
 
 #include <compare>
@@ -41,7 +42,8 @@ struct Introduction {
     bool native_rma = false;
     TcpSegments tcp_segments;
     FileAddress arena;
-    FileAddress bell;
+    std::uint64_t pid_namespace = 0; // 0 if unknown
+    LocalSocket::Address socket;
     Blob doorbell_address;
     std::vector<Blob> worker_addresses;
     std::vector<BlockAddress> mailboxes;
@@ -51,7 +53,11 @@ struct Introduction {
 };
 
 struct Peer : Introduction {
-    std::unique_ptr<ArenaView> memory; // only for a neighbour: a peer whose shared memory we can map
+    std::unique_ptr<ArenaView> memory;        // only for a neighbour: a peer whose shared memory we can map
+    std::unique_ptr<Reason> why_no_neighbour; // only for another peer on this host
+    // For cross-memory copies. In another PID namespace its id would name a stranger, so there it is one that
+    // the system refuses.
+    std::int32_t pid = -1;
 
     bool is_across_tcp() const noexcept
     {

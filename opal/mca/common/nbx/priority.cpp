@@ -11,7 +11,6 @@
 namespace nbx {
 namespace {
 
-constexpr int below_osc_rdma = 4;
 constexpr int above_stock = 110;
 constexpr int on_rdma = 120;
 

@@ -9,6 +9,9 @@
 
 namespace nbx {
 
+// Where nbx can serve, but any stock component would do better.
+inline constexpr int below_osc_rdma = 4;
+
 struct Priority {
     int value = 0;
     std::string basis; // what it rests on, for a person

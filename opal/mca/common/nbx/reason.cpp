@@ -44,7 +44,7 @@ constexpr std::array entries{
     Entry{Cause::shm_full, "shm-full", "/dev/shm is too small for UCX",
           "Enlarge /dev/shm (docker run --shm-size=1g), or let UCX_TLS include sysv."},
     Entry{Cause::registration_failed, "registration-failed", "UCX cannot register the window's memory",
-          "Check that all of the window's memory is allocated and writable."},
+          "Check that the window is ordinary memory, and that the network card may pin that much."},
     Entry{Cause::unreachable, "unreachable", "two ranks have no transport in common",
           "Give all ranks the same UCX_TLS and UCX_NET_DEVICES, or unset both."},
     Entry{Cause::missing_on_rank, "missing-on-rank", "a rank has not loaded nbx",
@@ -55,15 +55,19 @@ constexpr std::array entries{
     Entry{Cause::abi_mismatch, "abi-mismatch", "nbx was built for another Open MPI",
           "Build nbx again, against the Open MPI that runs this program."},
     Entry{Cause::not_one_host, "not-one-host", "a shared window needs ranks that can map each other's memory",
-          "Make the window on a communicator from MPI_Comm_split_type(MPI_COMM_TYPE_SHARED), with a "
-          "host's ranks in one container."},
+          "Make the window on a communicator from MPI_Comm_split_type(MPI_COMM_TYPE_SHARED)."},
     Entry{Cause::pml_mismatch, "pml-mismatch", "the ranks chose different pmls",
           "Give all ranks the same --mca pml, and install nbx on every host."},
     Entry{Cause::communicator_limit, "communicator-limit", "all communicators are in use",
           "Free those that the program no longer needs, or raise the parameter on all ranks."},
+    Entry{Cause::no_shared_memory, "no-shared-memory", "ranks of one host cannot share memory",
+          "Run a host's ranks as one user, and their containers in one network namespace."},
+    Entry{Cause::device_memory, "device-memory", "nbx takes GPU buffers only on Open MPI 5 and later",
+          "If the program passes no GPU buffers to MPI, use --mca opal_cuda_support 0."},
+    Entry{Cause::peer_failed, "peer-failed", "another rank can no longer communicate",
+          "Look for that rank's own message."},
 };
-static_assert(entries.size() == static_cast<std::size_t>(Cause::communicator_limit) + 1,
-              "each cause has a row");
+static_assert(entries.size() == static_cast<std::size_t>(Cause::peer_failed) + 1, "each cause has a row");
 
 // A cause may come from a rank with another release.
 Entry entry_of(Cause cause) noexcept
@@ -100,7 +104,8 @@ Reason system_failure(std::string step)
 
 std::string describe(const Reason &reason)
 {
-    return "[" + std::string{code_of(reason.cause)} + "] " + reason.step + ": " + reason.words;
+    return "[" + std::string{code_of(reason.cause)} + "] " + reason.step + ": " + reason.words +
+           (reason.setting.empty() ? "" : " (" + reason.setting + ")");
 }
 
 } // namespace nbx

@@ -32,6 +32,9 @@ enum class Cause : std::uint8_t {
     not_one_host,
     pml_mismatch,
     communicator_limit,
+    no_shared_memory,
+    device_memory,
+    peer_failed,
 };
 
 // The stable name of a cause, under which the manual explains it.

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/runtime.hpp"
 
+#include "opal/mca/common/nbx/fabric.hpp"
+#include "opal/mca/common/nbx/glue/device.h"
 #include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/precautions.hpp"
 #include "opal/mca/common/nbx/sysv_segments.hpp"
 #include "opal/mca/common/nbx/tcp_tuning.hpp"
-#include "opal/mca/common/nbx/topology.hpp"
 #include "opal/mca/common/nbx/transport_list.hpp"
 #include "opal/mca/common/nbx/ucx_log.hpp"
 #include "opal/mca/common/nbx/ucx_settings.hpp"
@@ -17,6 +18,7 @@
 #include <set>
 
 #include <sched.h>
+#include <sys/stat.h>
 
 namespace nbx {
 namespace {
@@ -29,6 +31,12 @@ std::string kernel_id(const std::string &host_name)
     std::string boot_id;
     std::ifstream{"/proc/sys/kernel/random/boot_id"} >> boot_id;
     return boot_id.empty() ? host_name : boot_id;
+}
+
+std::uint64_t pid_namespace() noexcept
+{
+    struct stat link {};
+    return stat("/proc/self/ns/pid", &link) == 0 ? link.st_ino : 0;
 }
 
 std::string transport_names(const Context &context)
@@ -85,6 +93,11 @@ Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &setting
         }
         return runtime;
     }
+    if (nbx_has_legacy_cuda()) {
+        return Reason{Cause::device_memory, "checking Open MPI's support for GPUs",
+                      "this Open MPI 4.1 is CUDA-aware, and this host has a CUDA driver",
+                      "opal_cuda_support=1"};
+    }
     if (auto too_old = Context::check_version()) {
         return *too_old;
     }
@@ -121,7 +134,9 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
         return context.reason();
     }
     auto runtime = std::make_shared<Runtime>(std::move(*context), settings);
-    if (auto refusal = runtime->admit(settings.preferences)) {
+    // Not admit(), whose mutex is elsewhere taken before the log's. No other thread has this runtime yet.
+    runtime->preferences_[static_cast<std::size_t>(settings.preferences.service)] = settings.preferences;
+    if (auto refusal = check_allowed(runtime->context_.transports(), settings.preferences)) {
         return *refusal;
     }
     const std::set<int> earlier_segments = attached_sysv_segments();
@@ -164,7 +179,7 @@ std::optional<Reason> Runtime::start(const std::string &choices)
         workers_.push_back(std::move(*worker));
     }
     if (settings_.helper) {
-        auto helper = Helper::start(context_, workers_);
+        auto helper = Helper::start(context_, arena_->file(), workers_);
         if (!helper) {
             return helper.reason();
         }
@@ -173,6 +188,7 @@ std::optional<Reason> Runtime::start(const std::string &choices)
             worker->set_visitor(helper_.get());
         }
     }
+    reserve_.emplace();
     introduce_self(choices, incarnation);
     add_peer(self_);
     return std::nullopt;
@@ -193,9 +209,10 @@ void Runtime::introduce_self(const std::string &choices, std::uint32_t incarnati
     self_.native_rma = std::any_of(context_.transports().begin(), context_.transports().end(),
                                    [](const Transport &transport) { return transport.has_native_rma(); });
     self_.tcp_segments = context_.tcp_segments();
-    self_.arena = arena_->address();
+    self_.arena = arena_->file().address();
+    self_.pid_namespace = pid_namespace();
     if (helper_) {
-        self_.bell = helper_->bell_address();
+        self_.socket = helper_->socket_address();
         self_.doorbell_address = helper_->doorbell_address();
     }
     for (const auto &worker : workers_) {
@@ -250,14 +267,17 @@ void Runtime::close_endpoints()
     });
 }
 
-const Priority &Runtime::priority(Service service, bool across_hosts)
+const Priority &Runtime::priority(Service service, bool across_hosts, bool lacks_shared_memory)
 {
+    static const Priority unshared{below_osc_rdma, "ranks of one host cannot share memory"};
     const std::lock_guard lock{answers_mutex_};
+    const Preferences &preferences = preferences_[static_cast<std::size_t>(service)];
+    if (lacks_shared_memory && preferences.priority < 0) {
+        return unshared;
+    }
     const auto [known, is_new] = priorities_.try_emplace({service, across_hosts});
     if (is_new) {
-        known->second =
-            priority_of(context_.transports(), across_hosts ? Topology::load().foreign_fabric() : "",
-                        preferences_[static_cast<std::size_t>(service)]);
+        known->second = priority_of(context_.transports(), across_hosts ? foreign_fabric() : "", preferences);
     }
     return known->second;
 }

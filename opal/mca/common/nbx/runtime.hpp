@@ -57,13 +57,16 @@ public:
 
     // A wrong setting that does not keep nbx from serving.
     const std::optional<Reason> &notice() const noexcept { return notice_; }
-    const Priority &priority(Service service, bool across_hosts);
+    const Priority &priority(Service service, bool across_hosts, bool lacks_shared_memory = false);
 
     Peer *find_peer(nbx_process_name_t name) const { return peers_.find(name); }
     Peer &add_peer(Introduction introduction) { return peers_.add(std::move(introduction), self_); }
     // Whether UCX has a way to the peer. One answer serves all peers that offer the same from the same side.
     // `rank` is what a reason calls it.
     std::optional<Reason> probe(const Peer &peer, int rank);
+
+    // What to tell the user about a peer on this host whose memory cannot be mapped.
+    static Reason explain_unshared(const Peer &peer, int rank);
 
     // For what UCX may still write to or call back into: it is destroyed after the workers.
     void keep_to_the_end(std::shared_ptr<void> remains) { remains_.push_back(std::move(remains)); }
@@ -86,6 +89,7 @@ private:
     std::vector<std::unique_ptr<Worker>> workers_;
     std::unique_ptr<Helper> helper_;
     Introduction self_;
+    std::optional<MemoryReserve> reserve_;
 
     std::optional<Reason> notice_;
     std::mutex answers_mutex_;

@@ -44,6 +44,20 @@ std::optional<Reason> Runtime::try_to_connect(const Peer &peer)
     return endpoint ? std::nullopt : std::optional{endpoint.reason()};
 }
 
+Reason Runtime::explain_unshared(const Peer &peer, int rank)
+{
+    const Reason &why = *peer.why_no_neighbour;
+    Reason reason{Cause::no_shared_memory, text("opening the shared memory of rank ", rank),
+                  text(why.step, ": ", why.words), why.setting};
+    if (!why.setting.empty()) {
+        reason.fix = fix_for(why);
+    } else if (!peer.socket) {
+        reason.fix =
+            "Turn the parameter helper back on: that thread hands the memory over where /proc cannot.";
+    }
+    return reason;
+}
+
 Reason Runtime::explain_unreachable(Reason reason, const Peer &peer, int rank) const
 {
     const std::string other = "rank " + std::to_string(rank);

@@ -7,8 +7,12 @@
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <ucs/sys/string.h>
+extern "C" {
+#include <ucs/config/parser.h>
+}
 
 namespace nbx {
 namespace {
@@ -33,18 +37,29 @@ bool is_in_environment(std::string_view field)
 }
 
 // Older releases want a transport's setting without its prefix, and newer ones with it. Each ignores or
-// refuses the other. Any other failure leaves us not knowing the size, which we must announce.
-std::optional<Reason> enlarge(ucp_config_t *config, const std::string &field, std::uint64_t &bytes)
+// refuses the other. Returns whether either took it.
+Result<bool> set_for_tcp(ucp_config_t *config, const std::string &field, const char *value)
 {
     const LogCapture log;
+    bool is_taken = false;
     for (const std::string &name : {field, "TCP_" + field}) {
-        const ucs_status_t status = ucp_config_modify(config, name.c_str(), enlarged);
-        if (status == UCS_OK) {
-            bytes = enlarged_bytes;
-        } else if (status != UCS_ERR_NO_ELEM && status != UCS_ERR_INVALID_PARAM) {
-            return log.failure(Cause::ucx_failed, "enlarging UCX's TCP segments", status);
+        const ucs_status_t status = ucp_config_modify(config, name.c_str(), value);
+        if (status != UCS_OK && status != UCS_ERR_NO_ELEM && status != UCS_ERR_INVALID_PARAM) {
+            return log.failure(Cause::ucx_failed, "setting UCX_TCP_" + field, status);
         }
+        is_taken = is_taken || status == UCS_OK;
     }
+    return is_taken;
+}
+
+// A failure leaves us not knowing the size, which we must announce.
+std::optional<Reason> enlarge(ucp_config_t *config, const std::string &field, std::uint64_t &bytes)
+{
+    const auto is_taken = set_for_tcp(config, field, enlarged);
+    if (!is_taken) {
+        return is_taken.reason();
+    }
+    bytes = *is_taken ? enlarged_bytes : bytes;
     return std::nullopt;
 }
 
@@ -74,6 +89,23 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config)
     return segments;
 }
 
+std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config)
+{
+    constexpr double ucx_default_seconds = 10;
+    const auto values = values_in_effect("tcp", {"KEEPIDLE"});
+    if (!values) {
+        return values.reason();
+    }
+    double idle_seconds = 0;
+    if (values->empty() || ucs_config_sscanf_time(values->front().c_str(), &idle_seconds, nullptr) == 0 ||
+        std::abs(idle_seconds - ucx_default_seconds) > 0.01 || is_in_environment("TCP_KEEPIDLE") ||
+        is_in_environment("TCP_KEEPCNT") || is_in_environment("TCP_KEEPINTVL")) {
+        return std::nullopt;
+    }
+    const auto is_taken = set_for_tcp(config, "KEEPIDLE", "inf");
+    return is_taken ? std::nullopt : std::optional{is_taken.reason()};
+}
+
 void tune_rendezvous(ucp_config_t *config)
 {
     if (loaded_ucx_version() >= UcxVersion{1, 16, 0} || is_in_environment("RNDV_SCHEME")) {
@@ -99,7 +131,7 @@ std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &thei
 
 bool is_about_tcp_tuning(std::string_view line) noexcept
 {
-    return line.find("X_SEG_SIZE=256K") != std::string_view::npos;
+    return mentions(line, "X_SEG_SIZE=256K") || mentions(line, "KEEPIDLE=inf");
 }
 
 } // namespace nbx

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// UCX's TCP transport makes a system call for each 8 KiB of a long transfer, unless its segments are made
-// larger.
+// Where nbx changes the defaults of UCX's TCP transport. It leaves alone what the user has set, in the
+// environment or in UCX's configuration file.
 #pragma once
 
 #include "opal/mca/common/nbx/reason.hpp"
@@ -19,11 +19,15 @@ struct TcpSegments {
     std::uint64_t received = 0;
 };
 
-// Leaves alone what the user has set, in the environment or in UCX's configuration file.
+// By default UCX makes a system call for each 8 KiB of a long transfer.
 Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config);
 
+// UCX's keep-alive ends an idle connection whose link was down for half a minute, which a job on Open MPI's
+// own TCP rides out. The launcher notices a host that has really gone.
+std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config);
+
 // Before 1.16, UCX's rendezvous over TCP is faster with messages than with its default, emulated puts. Asking
-// for gets has that effect, and is the default where there is RDMA. Leaves alone what the user has set.
+// for gets has that effect, and is the default where there is RDMA.
 void tune_rendezvous(ucp_config_t *config);
 
 // UCX crashes on a segment that is larger than its own.

@@ -2,6 +2,7 @@
 #include "opal/mca/common/nbx/worker.hpp"
 
 #include "opal/mca/common/nbx/helper.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 
 #include <new>
 
@@ -122,7 +123,7 @@ void Worker::deliver(std::size_t service, Bytes message)
 inline Sequencer &Worker::sequencer_for(const Envelope &envelope)
 {
     if (last_sender_ == nullptr || last_sender_->first != envelope.sender) {
-        last_sender_ = &*senders_.try_emplace(envelope.sender).first;
+        last_sender_ = with_reserve([&] { return &*senders_.try_emplace(envelope.sender).first; });
     }
     return last_sender_->second[envelope.service];
 }
@@ -166,6 +167,7 @@ ucs_status_t Worker::on_active_message(void *worker, const void *header, std::si
 
 void Worker::fail(const Reason &reason) noexcept
 {
+    ++failure_count_;
     try {
         failure_ = failure_.value_or(reason);
     } catch (const std::bad_alloc &) {
@@ -175,8 +177,10 @@ void Worker::fail(const Reason &reason) noexcept
 
 void Worker::fail(const char *step, ucs_status_t status) noexcept
 {
+    MemoryReserve::spend(); // telling the others takes memory
     try {
-        fail({Cause::ucx_failed, step, ucs_status_string(status)});
+        const Cause cause = status == UCS_ERR_NO_MEMORY ? Cause::out_of_memory : Cause::ucx_failed;
+        fail(failure_ ? *failure_ : blame_limit({cause, step, ucs_status_string(status)}));
     } catch (const std::bad_alloc &) {
         fail({Cause::out_of_memory, {}, {}});
     }

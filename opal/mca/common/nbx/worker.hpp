@@ -71,6 +71,7 @@ public:
 
     // The first failure to communicate. It is final, and ends every wait.
     const std::optional<Reason> &failure() const noexcept { return failure_; }
+    std::uint64_t failure_count() const noexcept { return failure_count_; }
     void fail(const Reason &reason) noexcept;
     void fail(const char *step, ucs_status_t status) noexcept;
 
@@ -103,6 +104,7 @@ private:
     MessagePool messages_;
     std::vector<Channel *> backlogged_;
     std::optional<Reason> failure_;
+    std::uint64_t failure_count_ = 0;
     WorkerId id_;
     bool shortcuts_ = true;
     std::unordered_map<WorkerId, Channel, WorkerId::Hash> channels_;

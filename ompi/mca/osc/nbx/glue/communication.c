@@ -51,6 +51,9 @@ static inline nbx_buffer_t buffer_of(const void *address, nbx_count_t count, omp
 
 static int run(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request)
 {
+    if (OPAL_UNLIKELY(nbx_is_monitored())) {
+        nbx_monitor(win, access);
+    }
     return request == NULL ? nbx_access(nbx_window_of(win), access)
                            : nbx_access_with_request(win, access, request);
 }
@@ -58,8 +61,8 @@ static int run(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request)
 /* The request-based forms serve as the general ones when `request` is NULL. */
 
 static int rput(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
-                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win,
-                ompi_request_t **request)
+                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Put" : "MPI_Rput",
                            .verb = NBX_PUT,
@@ -71,8 +74,8 @@ static int rput(const void *origin, nbx_count_t origin_count, ompi_datatype_t *o
 }
 
 static int rget(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
-                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win,
-                ompi_request_t **request)
+                ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Get" : "MPI_Rget",
                            .verb = NBX_GET,
@@ -84,8 +87,8 @@ static int rget(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_
 }
 
 static int raccumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
-                       ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op,
-                       ompi_win_t *win, ompi_request_t **request)
+                       ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                       ompi_op_t *op, ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Accumulate" : "MPI_Raccumulate",
                            .verb = NBX_ACCUMULATE,
@@ -112,10 +115,10 @@ static nbx_access_t fetching(const char *call, nbx_buffer_t source, nbx_buffer_t
                           .displacement = displacement};
 }
 
-static int rget_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, void *result,
-                           nbx_count_t result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
-                           nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win,
-                           ompi_request_t **request)
+static int rget_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type,
+                           void *result, nbx_count_t result_count, ompi_datatype_t *result_type, int rank,
+                           ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                           ompi_op_t *op, ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access =
         fetching(request == NULL ? "MPI_Get_accumulate" : "MPI_Rget_accumulate",
@@ -128,14 +131,16 @@ static int rget_accumulate(const void *origin, nbx_count_t origin_count, ompi_da
 
 __attribute__((noinline)) static int put_any(const void *origin, nbx_count_t origin_count,
                                              ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-                                             nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+                                             nbx_count_t target_count, ompi_datatype_t *target_type,
+                                             ompi_win_t *win)
 {
     return rput(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
 
-__attribute__((noinline)) static int get_any(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type,
-                                             int rank, ptrdiff_t displacement, nbx_count_t target_count,
-                                             ompi_datatype_t *target_type, ompi_win_t *win)
+__attribute__((noinline)) static int get_any(void *origin, nbx_count_t origin_count,
+                                             ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
+                                             nbx_count_t target_count, ompi_datatype_t *target_type,
+                                             ompi_win_t *win)
 {
     return rget(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win, NULL);
 }
@@ -154,10 +159,9 @@ __attribute__((noinline)) static int fetch_and_op_any(const void *origin, void *
                                                       int rank, ptrdiff_t displacement, ompi_op_t *op,
                                                       ompi_win_t *win)
 {
-    const nbx_access_t access =
-        fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
-                 buffer_of(NULL, 1, type), rank, displacement, op);
-    return nbx_access(nbx_window_of(win), &access);
+    nbx_access_t access = fetching("MPI_Fetch_and_op", buffer_of(origin, 1, type), buffer_of(result, 1, type),
+                                   buffer_of(NULL, 1, type), rank, displacement, op);
+    return run(win, &access, NULL);
 }
 
 __attribute__((noinline)) static int compare_and_swap_any(const void *origin, const void *compare,
@@ -165,7 +169,7 @@ __attribute__((noinline)) static int compare_and_swap_any(const void *origin, co
                                                           ptrdiff_t displacement, ompi_win_t *win)
 {
     const bool is_element = ompi_datatype_is_predefined(type) && is_dense(type);
-    const nbx_access_t access = {
+    nbx_access_t access = {
         .call = "MPI_Compare_and_swap",
         .verb = NBX_COMPARE_AND_SWAP,
         .reduction = {NBX_OP_REPLACE, is_element ? nbx_element_of(type) : NBX_ELEMENT_OPAQUE},
@@ -175,11 +179,12 @@ __attribute__((noinline)) static int compare_and_swap_any(const void *origin, co
         .compare = compare,
         .rank = rank,
         .displacement = displacement};
-    return nbx_access(nbx_window_of(win), &access);
+    return run(win, &access, NULL);
 }
 
 static int put(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
-               ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+               ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+               ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
         return nbx_put(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
@@ -188,8 +193,9 @@ static int put(const void *origin, nbx_count_t origin_count, ompi_datatype_t *or
     return put_any(origin, origin_count, origin_type, rank, displacement, target_count, target_type, win);
 }
 
-static int get(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
-               nbx_count_t target_count, ompi_datatype_t *target_type, ompi_win_t *win)
+static int get(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
+               ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+               ompi_win_t *win)
 {
     if (OPAL_LIKELY(are_same_block(origin_count, origin_type, target_count, target_type))) {
         return nbx_get(origin, nbx_window_of(win), origin_count * origin_type->super.size, rank,
@@ -199,8 +205,8 @@ static int get(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_t
 }
 
 static int accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, int rank,
-                      ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op,
-                      ompi_win_t *win)
+                      ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                      ompi_op_t *op, ompi_win_t *win)
 {
     const nbx_element_t element = nbx_element_of_predefined(target_type);
     if (OPAL_LIKELY(element != NBX_ELEMENT_OPAQUE &&
@@ -212,9 +218,10 @@ static int accumulate(const void *origin, nbx_count_t origin_count, ompi_datatyp
                           op, win);
 }
 
-static int get_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, void *result,
-                          nbx_count_t result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
-                          nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win)
+static int get_accumulate(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type,
+                          void *result, nbx_count_t result_count, ompi_datatype_t *result_type, int rank,
+                          ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
+                          ompi_op_t *op, ompi_win_t *win)
 {
     return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank,
                            displacement, target_count, target_type, op, win, NULL);
@@ -243,8 +250,8 @@ static int compare_and_swap(const void *origin, const void *compare, void *resul
 
 void nbx_add_communication(ompi_osc_base_module_t *module)
 {
-    /* Only the general forms ask where a buffer is. */
-    const bool general = nbx_has_accelerator();
+    /* Only the general forms ask where a buffer is, and report to Open MPI's monitoring. */
+    const bool general = nbx_has_accelerator() || nbx_is_monitored();
     module->osc_put = general ? put_any : put;
     module->osc_get = general ? get_any : get;
     module->osc_accumulate = general ? accumulate_any : accumulate;

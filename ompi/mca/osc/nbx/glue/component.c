@@ -5,6 +5,9 @@
 #include "ompi/mca/osc/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
+#include "opal/mca/common/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/signals.h"
+
 #include <unistd.h>
 
 OMPI_DECLSPEC extern ompi_osc_base_component_t mca_osc_nbx_component;
@@ -17,6 +20,11 @@ static nbx_abi_t abi;
 static bool fits(void)
 {
     return nbx_abi_fits(&abi);
+}
+
+__attribute__((constructor)) static void before_ucx_is_initialised(void)
+{
+    nbx_note_signal_handlers();
 }
 
 static int component_register(void)
@@ -55,7 +63,8 @@ static int component_init(bool progress_threads, bool mpi_threads)
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     nbx_guard_against_shmem();
-    nbx_stand_in(nbx_parameters.replace_ucx);
+    /* osc/ucx takes the CUDA pointers that nbx cannot. */
+    nbx_stand_in(nbx_parameters.replace_ucx && !nbx_is_legacy_cuda_build());
     return OMPI_SUCCESS;
 }
 
@@ -64,6 +73,7 @@ void nbx_begin_serving(void)
 {
     nbx_elements_init();
     nbx_requests_init();
+    nbx_monitoring_init();
     opal_progress_register(nbx_component_progress);
     progress_is_registered = true;
 }

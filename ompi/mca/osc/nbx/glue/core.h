@@ -24,7 +24,6 @@ uint64_t nbx_counter_total(size_t index);
 
 /* Windows. Creating and freeing are collective; abandoning, at finalize, is not. */
 int nbx_window_create(const nbx_creation_t *creation, nbx_window_t **handle, void **base);
-int nbx_window_check_closed(nbx_window_t *handle);
 int nbx_window_free(nbx_window_t *handle);
 void nbx_window_abandon(nbx_window_t *handle);
 int nbx_window_attach(nbx_window_t *handle, const void *base, size_t size);

@@ -19,16 +19,10 @@ static bool is_being_torn_down(void)
 #endif
 }
 
-static int free_collectively(ompi_win_t *win)
+bool nbx_is_finalizing(void)
 {
-    /* No stock component refuses an open epoch, so that must not end a program that has always run. */
-    if (win->error_handler != &ompi_mpi_errors_are_fatal.eh) {
-        const int error = nbx_window_check_closed(nbx_window_of(win));
-        if (error != MPI_SUCCESS) {
-            return error;
-        }
-    }
-    return nbx_window_free(nbx_window_of(win));
+    return ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT &&
+           ompi_mpi_state != OMPI_MPI_STATE_FINALIZE_COMPLETED;
 }
 
 static int module_free(ompi_win_t *win)
@@ -36,7 +30,7 @@ static int module_free(ompi_win_t *win)
     if (is_being_torn_down()) {
         nbx_window_abandon(nbx_window_of(win));
     } else {
-        const int error = free_collectively(win);
+        const int error = nbx_window_free(nbx_window_of(win));
         if (error != MPI_SUCCESS) {
             return error;
         }

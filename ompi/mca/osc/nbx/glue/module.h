@@ -40,6 +40,13 @@ void nbx_find_abi_mismatch(nbx_abi_t *abi, const mca_base_component_t *component
 
 /* Starts or stops keeping osc/ucx from being asked. */
 void nbx_stand_in(bool wanted);
+/* Whether Open MPI has kept this one-sided component. */
+bool nbx_has_component(const char *name);
+
+/* With pml_monitoring_enable set, each operation must go to nbx_monitor. */
+void nbx_monitoring_init(void);
+bool nbx_is_monitored(void);
+void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access);
 
 /* Offers the counters as MPI_T performance variables. */
 void nbx_counters_register(const mca_base_component_t *component);

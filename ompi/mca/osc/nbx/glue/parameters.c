@@ -17,6 +17,9 @@ static const nbx_parameter_t table[] = {
      "Print each rank's counters at finalize"},
     {"stall_seconds", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.stall_seconds,
      "A wait that lasts longer prints once what it waits for; 0 means never"},
+    {"strict", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.strict,
+     "For a call that breaks MPI's rules but does no harm: 1 refuses it, 0 carries it out, and -1 refuses it "
+     "only if the window's error handler would not end the job"},
     {"tls", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.tls,
      "Serve only if UCX has one of these transports; a leading ^ negates the list, and any allows all"},
     {"devices", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.devices,
@@ -34,6 +37,9 @@ static const nbx_parameter_t table[] = {
      "Default of the info key no_locks"},
     {"acc_single_intrinsic", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_5, &nbx_parameters.acc_single_intrinsic,
      "Default of the info key acc_single_intrinsic"},
+    {"lock_order_ranks", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.lock_order_ranks,
+     "MPI_Win_lock_all takes all its locks before the thread's next lock if the window has at most this many "
+     "ranks on other hosts; otherwise each on first use"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.progress_iterations,
      "How often a wait polls nbx's own worker for each time that it runs Open MPI's other components"},
     {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.shared.opal_mem_hooks,
@@ -45,6 +51,8 @@ void nbx_parameters_register(const mca_base_component_t *component)
     nbx_parameters = (nbx_parameters_t){
         .priority = -1,
         .stall_seconds = 300,
+        .strict = -1,
+        .lock_order_ranks = 64,
         .progress_iterations = 32,
         .tls = "any",
         .devices = "any",

@@ -7,7 +7,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-typedef enum { RUNNING, COMPLETING, LET_GO } stage_t;
+typedef enum { RUNNING, FREED_EARLY, COMPLETING, LET_GO } stage_t;
 
 typedef struct {
     ompi_request_t super;
@@ -27,22 +27,24 @@ static void recycle(ompi_request_t *request)
     OPAL_THREAD_UNLOCK(&spare_requests_lock);
 }
 
-/* MPI forbids freeing or cancelling an active one-sided request. */
-static int request_free(ompi_request_t **request)
+/* A request that is still running is recycled when it ends. */
+static int request_free(ompi_request_t **handle)
 {
-    _Atomic stage_t *stage = &((nbx_request_t *)*request)->stage;
-    if (atomic_load_explicit(stage, memory_order_acquire) == RUNNING) {
-        return MPI_ERR_REQUEST;
+    nbx_request_t *request = (nbx_request_t *)*handle;
+    *handle = MPI_REQUEST_NULL;
+    stage_t stage = atomic_load_explicit(&request->stage, memory_order_acquire);
+    if (stage == RUNNING && atomic_compare_exchange_strong(&request->stage, &stage, FREED_EARLY)) {
+        return OMPI_SUCCESS;
     }
     /* ompi_request_complete still reads the status after another thread can see the request complete. */
-    while (atomic_load_explicit(stage, memory_order_acquire) != LET_GO) {
+    while (atomic_load_explicit(&request->stage, memory_order_acquire) != LET_GO) {
         sched_yield();
     }
-    recycle(*request);
-    *request = MPI_REQUEST_NULL;
+    recycle(&request->super);
     return OMPI_SUCCESS;
 }
 
+/* MPI forbids cancelling a one-sided request. */
 static int request_cancel(ompi_request_t *request, int complete)
 {
     (void)request;
@@ -105,8 +107,11 @@ int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_
 void nbx_request_complete(nbx_completion_t *completion)
 {
     nbx_request_t *request = (nbx_request_t *)((char *)completion - offsetof(nbx_request_t, completion));
+    if (atomic_exchange(&request->stage, COMPLETING) == FREED_EARLY) {
+        recycle(&request->super);
+        return;
+    }
     request->super.req_status.MPI_ERROR = completion->error;
-    atomic_store_explicit(&request->stage, COMPLETING, memory_order_release);
     ompi_request_complete(&request->super, true);
     atomic_store_explicit(&request->stage, LET_GO, memory_order_release);
 }

@@ -87,6 +87,11 @@ bool nbx_is_verbose(void)
            opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
 }
 
+void nbx_end_job(void)
+{
+    ompi_rte_abort(MPI_ERR_OTHER, NULL);
+}
+
 void nbx_abort_for_lack_of_memory(ompi_communicator_t *comm)
 {
     nbx_print("osc/nbx: out of memory while making a window");

@@ -32,6 +32,10 @@ void nbx_request_complete(nbx_completion_t *completion);
 /* Called once, when the workers are ready. */
 void nbx_begin_serving(void);
 
+/* Whether MPI_Finalize has got so far that other ranks may have left. */
+bool nbx_is_finalizing(void);
+void nbx_end_job(void);
+
 /* Whether osc_nbx_verbose or osc_base_verbose asks for remarks. */
 bool nbx_is_verbose(void);
 /* While a window is being made: the other ranks are in a collective that we cannot join. */

@@ -55,6 +55,18 @@ void nbx_stand_in(bool wanted)
     }
 }
 
+bool nbx_has_component(const char *name)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
+    {
+        if (is_called(component_in(item), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool nbx_has_successor(const nbx_creation_t *creation)
 {
     void *base = creation->base;
@@ -64,8 +76,8 @@ bool nbx_has_successor(const nbx_creation_t *creation)
         const ompi_osc_base_component_t *component = component_in(item);
         /* osc/monitoring only wraps another. */
         if (!is_called(component, "nbx") && !is_called(component, "monitoring") &&
-            component->osc_query(creation->win, &base, creation->size, (nbx_disp_unit_t)creation->disp_unit, creation->comm,
-                                 creation->info, creation->flavor) >= 0) {
+            component->osc_query(creation->win, &base, creation->size, (nbx_disp_unit_t)creation->disp_unit,
+                                 creation->comm, creation->info, creation->flavor) >= 0) {
             return true;
         }
     }

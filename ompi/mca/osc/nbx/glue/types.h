@@ -142,6 +142,8 @@ typedef struct {
     int stall_seconds; /* 0: never report a wait */
     int progress_iterations;
     int verbose;
+    int strict; /* negative: as the window's error handler suggests */
+    int lock_order_ranks;
     char *tls;
     char *devices;
     bool replace_ucx;

@@ -3,6 +3,8 @@
 #ifndef NBX_OSC_WINDOW_H
 #define NBX_OSC_WINDOW_H
 
+#include <stdbool.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -11,6 +13,8 @@ struct ompi_win_t;
 
 /* Empty unless the program has named it. */
 const char *nbx_window_name(const struct ompi_win_t *win);
+/* Whether its error handler ends the job. */
+bool nbx_window_errors_are_fatal(const struct ompi_win_t *win);
 
 #ifdef __cplusplus
 }

@@ -16,12 +16,16 @@ RemoteRegion *keyed_region(Target &target, const Span &span) noexcept
 
 } // namespace
 
+bool has_key_for(Target &target, const Span &span) noexcept
+{
+    return keyed_region(target, span) != nullptr;
+}
+
 bool suits_rma(Target &target, const Transfer &transfer, const Span &span,
                std::size_t largest_batched) noexcept
 {
     const Cursor &local = transfer.local();
-    if (transfer.record().is_atomic() || transfer.bytes <= largest_batched ||
-        keyed_region(target, span) == nullptr) {
+    if (transfer.record().is_atomic() || transfer.bytes <= largest_batched || !has_key_for(target, span)) {
         return false;
     }
     if (local.is_one_block() && transfer.target.is_one_block()) {
@@ -84,7 +88,7 @@ Status carry_by_rma(Window &window, Target &target, Transfer &transfer)
         left -= length;
     }
     window.engine().watch(target);
-    return {};
+    return window.engine().health();
 }
 
 } // namespace nbx::osc

@@ -10,7 +10,7 @@ namespace {
 
 pid_t process_of(const Target &target) noexcept
 {
-    return target.link.channel().peer().arena.pid;
+    return target.link.channel().peer().pid;
 }
 
 // A target that is behind with its mail would come too late, and one without a core of its own would delay

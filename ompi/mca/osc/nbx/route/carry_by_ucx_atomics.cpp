@@ -178,8 +178,8 @@ Status carry_by_ucx_atomics(Window &window, Target &target, Transfer &transfer)
         }
         Transfer element = take_element(transfer, size);
         const Address offset = element.target.front().address;
-        // Alignment is a property of the location, so all ranks agree on which domain it is in.
-        if (target.rma.remote_address(offset) % size == 0) {
+        // Alignment and the key belong to the location, so all ranks agree on which domain it is in.
+        if (target.rma.remote_address(offset) % size == 0 && has_key_for(target, {offset, size})) {
             status = update({window, target, {offset, size}}, element);
         } else if (target.is_mapped) {
             carry_mapped(window, target, element);

@@ -96,6 +96,19 @@ void Outbox::receive_reply(const wire::Header &header, Bytes data) noexcept
     forget_answered_fetches();
 }
 
+void Outbox::fail() noexcept
+{
+    for (; first_fetch_ < fetches_.size(); ++first_fetch_) {
+        if (Completion *completion = fetches_[first_fetch_].completion) {
+            --request_parts_;
+            finished_.finish_part(*completion, MPI_ERR_OTHER);
+        }
+    }
+    forget_answered_fetches();
+    discard();
+    answered_ = sent_;
+}
+
 // Waiting until half are answered keeps the cost of moving the rest constant for each.
 void Outbox::forget_answered_fetches() noexcept
 {

@@ -44,6 +44,8 @@ public:
     // Ships a batch that has stopped growing. The program may never flush it, but poll for its effect.
     bool ship_if_quiet();
     void discard() noexcept { batch_.reset(); }
+    // Gives up on all answers. Their requests fail, and no late answer reaches the program's buffers.
+    void fail() noexcept;
 
     void receive_reply(const wire::Header &header, Bytes data) noexcept;
 

@@ -32,6 +32,8 @@ void carry_mapped(Window &window, Target &target, Transfer &transfer);
 
 Status carry_by_message(Window &window, Target &target, Transfer &transfer);
 
+// Whether UCX can reach this memory. If not, messages do.
+bool has_key_for(Target &target, const Span &span) noexcept;
 // For a put or get that lies in one region, and is longer than `largest_batched`.
 bool suits_rma(Target &target, const Transfer &transfer, const Span &span,
                std::size_t largest_batched) noexcept;

@@ -30,6 +30,7 @@ enum class Kind : std::uint8_t {
     who_locks,
     lockers,   // a Signal, then a Locker for each request, oldest first
     help_copy, // a Signal, then a CopyOrder
+    failed,    // the sender's worker has failed, and what it owes may never come
 };
 
 // What comes before and after the records of a batch, and how it went.

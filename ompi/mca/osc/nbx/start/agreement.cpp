@@ -12,6 +12,7 @@ struct Opinion {
     std::optional<Reason> objection;
     bool sees_stranger = false;
     const Priority *priority = nullptr;
+    std::optional<Reason> unshared{}; // why a rank on this host is no neighbour
 };
 
 // Combined by maximum.
@@ -19,12 +20,14 @@ struct Ballot {
     int objects;
     int sees_stranger;
     int has_notice;
+    int lacks_shared_memory;
     int negated_priority;
 };
 
 Opinion form_opinion(const Comm &comm, Runtime &runtime, bool needs_one_host)
 {
     bool across_hosts = false;
+    std::optional<Reason> unshared;
     // Starting to the right spreads the probes over the ranks, and ends with ourselves.
     for (int step = 1; step <= comm.size(); ++step) {
         const int rank = (comm.rank() + step) % comm.size();
@@ -35,9 +38,13 @@ Opinion form_opinion(const Comm &comm, Runtime &runtime, bool needs_one_host)
         if (rank == comm.rank()) {
             continue;
         }
+        if (peer->why_no_neighbour != nullptr && !unshared) {
+            unshared = Runtime::explain_unshared(*peer, rank);
+        }
         if (needs_one_host && !peer->is_neighbour()) {
-            return {Reason{Cause::not_one_host, "making a shared window",
-                           text("cannot map the memory of rank ", rank, " on ", peer->host_name)},
+            return {unshared.value_or(
+                        Reason{Cause::not_one_host, "making a shared window",
+                               text("cannot map the memory of rank ", rank, " on ", peer->host_name)}),
                     false,
                     {}};
         }
@@ -46,7 +53,8 @@ Opinion form_opinion(const Comm &comm, Runtime &runtime, bool needs_one_host)
         }
         across_hosts = across_hosts || peer->kernel_id != runtime.self().kernel_id;
     }
-    return {std::nullopt, false, &runtime.priority(Service::one_sided, across_hosts)};
+    return {std::nullopt, false, &runtime.priority(Service::one_sided, across_hosts, unshared.has_value()),
+            unshared};
 }
 
 std::optional<Reason> introduce(Comm &comm, Runtime &runtime)
@@ -64,6 +72,7 @@ std::optional<Reason> introduce(Comm &comm, Runtime &runtime)
 Ballot vote(Comm &comm, const Opinion &opinion, bool has_notice)
 {
     return comm.maximum(Ballot{opinion.objection ? 1 : 0, opinion.sees_stranger ? 1 : 0, has_notice ? 1 : 0,
+                               opinion.unshared ? 1 : 0,
                                opinion.priority != nullptr ? -opinion.priority->value : 0});
 }
 
@@ -91,7 +100,8 @@ Verdict agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_
     if (!nbx_comm_remember(comm.get(), note_for(needs_one_host), -ballot.negated_priority)) {
         throw std::bad_alloc{}; // at the next window we would vote alone
     }
-    return {std::nullopt, -ballot.negated_priority, opinion.priority, ballot.has_notice != 0};
+    return {std::nullopt, -ballot.negated_priority, opinion.priority, ballot.has_notice != 0,
+            ballot.lacks_shared_memory != 0 ? comm.gather_complaints(opinion.unshared) : std::nullopt};
 }
 
 std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexcept

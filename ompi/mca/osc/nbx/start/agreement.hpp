@@ -11,6 +11,7 @@ struct Verdict {
     int priority = 0;
     const Priority *own = nullptr; // this rank's, which may be higher
     bool someone_has_notice = false;
+    std::optional<Complaint> unshared{}; // ranks of one host that cannot share memory
 };
 
 // Collective. Open MPI lets each rank choose a component alone, so the ranks settle on one verdict here:

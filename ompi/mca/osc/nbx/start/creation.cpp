@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/data/device.hpp"
 #include "ompi/mca/osc/nbx/start/shared_segment.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -149,6 +150,13 @@ private:
                roster_.neighbours.size() == static_cast<std::size_t>(comm_.size());
     }
 
+    // A window may be read-only, or start at MPI_BOTTOM and so have holes.
+    bool is_for_messages_only() const
+    {
+        return call_.flavor == MPI_WIN_FLAVOR_CREATE && !card_.may_be_device &&
+               !is_writable(card_.base, call_.size);
+    }
+
     std::optional<Reason> offer_to_ucx()
     {
         card_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) && !card_.may_be_device;
@@ -161,9 +169,13 @@ private:
         if (card_.may_be_device && !ucx_reaches_devices(setup_.runtime.context())) {
             return std::nullopt;
         }
+        // UCX reads atomically by adding zero, which is a write.
+        if (card_.offers_atomics && is_for_messages_only()) {
+            return std::nullopt;
+        }
         auto registration = setup_.runtime.context().register_memory(pointer_to(card_.base), call_.size);
         if (!registration) {
-            return registration.reason();
+            return is_for_messages_only() ? std::nullopt : std::optional{registration.reason()};
         }
         packed_key_ = region->registration.emplace(std::move(*registration)).packed_key();
         card_.key_size = static_cast<std::uint32_t>(packed_key_.size());

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/status.hpp"
+#include "opal/mca/common/nbx/priority.hpp"
 
 #include <chrono>
 #include <cstdlib>
@@ -33,6 +34,7 @@ int error_class_of(Cause cause) noexcept
 {
     switch (cause) {
     case Cause::out_of_memory: return MPI_ERR_NO_MEM;
+    case Cause::no_shared_memory:
     case Cause::not_one_host: return MPI_ERR_RMA_SHARED;
     default: return MPI_ERR_OTHER;
     }
@@ -75,6 +77,12 @@ void Herald::fail(Comm &comm, const nbx_creation_t &call, const Complaint &compl
         let_the_teller_finish();
         end_job(call, complaint.reason.cause);
     }
+}
+
+void Herald::step_back(Comm &comm, const nbx_creation_t &call, const Complaint &complaint, int priority)
+{
+    const bool still_serves = comm.anywhere(priority > below_osc_rdma || !nbx_has_successor(&call));
+    tell_together(comm, mention, still_serves ? goes_on : steps_aside, complaint);
 }
 
 void Herald::warn(Comm &comm, const Complaint &complaint)

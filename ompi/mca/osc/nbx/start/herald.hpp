@@ -12,9 +12,10 @@ namespace nbx::osc {
 // for. Where the program gets an error under MPI_ERRORS_ARE_FATAL, these calls do not return.
 class Herald {
 public:
-    // These three are collective.
+    // These four are collective.
     void decline(Comm &comm, const nbx_creation_t &call, const Complaint &complaint);
     void fail(Comm &comm, const nbx_creation_t &call, const Complaint &complaint);
+    void step_back(Comm &comm, const nbx_creation_t &call, const Complaint &complaint, int priority);
     void warn(Comm &comm, const Complaint &complaint);
 
     // These two are for when ranks cannot rely on each other.

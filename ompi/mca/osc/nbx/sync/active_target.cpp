@@ -90,18 +90,19 @@ bool try_end_exposure(Window &window) noexcept
 Status fence(Window &window, bool starts_epoch)
 {
     Epochs &epochs = window.epochs();
-    if (epochs.access() != Access::fence && epochs.has_open_access()) {
-        return access_is_open(epochs);
-    }
-    if (epochs.exposed_to) {
-        return still_exposed(epochs);
+    // Inside another access epoch, a fence only completes operations and waits for the other ranks.
+    const bool is_inside_other = epochs.access() != Access::fence && epochs.has_open_access();
+    if ((is_inside_other || epochs.exposed_to) && !window.is_lenient()) {
+        return is_inside_other ? access_is_open(epochs) : still_exposed(epochs);
     }
     // Even MPI_MODE_NOPRECEDE needs the barrier, since a put does not wait for its target's fence.
-    const bool has_arrived = arrive_with_last_batch(window);
+    const bool has_arrived = !is_inside_other && arrive_with_last_batch(window);
     Status completed = complete_operations(window, Where::at_target);
     Status met = barrier(window, has_arrived);
-    epochs.end();
-    epochs.begin(starts_epoch ? Access::fence : Access::none);
+    if (!is_inside_other) {
+        epochs.end();
+        epochs.begin(starts_epoch ? Access::fence : Access::none);
+    }
     return completed.ok() ? std::move(met) : std::move(completed);
 }
 
@@ -111,7 +112,7 @@ Status post(Window &window, std::span<const int> origins, bool check)
     if (epochs.exposed_to) {
         return still_exposed(epochs);
     }
-    if (epochs.access() == Access::fence && epochs.has_open_access()) {
+    if (epochs.access() == Access::fence && epochs.has_open_access() && !window.is_lenient()) {
         return access_is_open(epochs);
     }
     if (Status status = check_group(window, origins); !status.ok()) {
@@ -127,10 +128,10 @@ Status post(Window &window, std::span<const int> origins, bool check)
 Status start(Window &window, std::span<const int> targets, bool check)
 {
     Epochs &epochs = window.epochs();
-    if (epochs.has_open_access()) {
-        return access_is_open(epochs);
+    Status status = check_no_open_access(window);
+    if (status.ok()) {
+        status = check_group(window, targets);
     }
-    Status status = check_group(window, targets);
     if (!status.ok()) {
         return status;
     }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/sync/admission.hpp"
 
+#include "ompi/mca/osc/nbx/sync/flush.hpp"
+
 namespace nbx::osc {
 namespace {
 
@@ -63,6 +65,28 @@ Status admit(Window &window, Target &target)
     if (status.ok()) {
         epochs.admit(target);
     }
+    return status;
+}
+
+bool tolerates_stray_access(Window &window, const Target &target) noexcept
+{
+    const Access access = window.epochs().access();
+    const bool is_stray = access != Access::fence && access != Access::lock_all && !Epochs::is_member(target);
+    return is_stray && target.is_mapped && window.maps_purely() && window.is_all_shared_memory() &&
+           window.is_lenient();
+}
+
+Status check_no_open_access(Window &window)
+{
+    Epochs &epochs = window.epochs();
+    if (!epochs.has_open_access()) {
+        return {};
+    }
+    if (epochs.access() != Access::fence || !window.is_lenient()) {
+        return access_is_open(epochs);
+    }
+    Status status = complete_operations(window, Where::at_target);
+    epochs.end();
     return status;
 }
 

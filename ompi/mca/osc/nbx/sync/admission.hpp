@@ -12,6 +12,13 @@ Status admit(Window &window, Target &target);
 // Waits for the lock or post itself, which admission leaves to the target where it can.
 Status wait_for_grant(Window &window, Target &target);
 
+// Whether an operation may go to the target although no epoch is open to it. A load or store needs none.
+bool tolerates_stray_access(Window &window, const Target &target) noexcept;
+
+// Comes before a call that opens an access epoch. A lenient window ends a fence's epoch that the program has
+// left open.
+Status check_no_open_access(Window &window);
+
 // The error for a call that the open access epoch forbids.
 Status access_is_open(const Epochs &epochs);
 

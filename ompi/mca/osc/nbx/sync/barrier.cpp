@@ -29,6 +29,15 @@ Status await(Window &window, int rank, std::size_t round, std::uint32_t number)
 
 } // namespace
 
+std::vector<int> barrier_partners(const Window &window)
+{
+    std::vector<int> partners;
+    for (std::int64_t distance = 1; distance < window.size(); distance *= 2) {
+        partners.push_back(rank_to_the_right(window, distance));
+    }
+    return partners;
+}
+
 bool arrive_with_last_batch(Window &window) noexcept
 {
     if (window.unflushed().size() != 1 || window.size() == 1) {

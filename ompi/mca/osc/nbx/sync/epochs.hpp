@@ -30,7 +30,7 @@ public:
 
     // Members are the targets that the access epoch names, or has met so far.
     const std::vector<Target *> &members() const noexcept { return members_; }
-    static bool is_member(const Target &target) noexcept { return target.member_index != Target::no_member; }
+    static bool is_member(const Target &target) noexcept { return target.member_index != Target::not_listed; }
     void join(Target &target)
     {
         members_.push_back(&target);
@@ -44,7 +44,7 @@ public:
         members_.back()->member_index = target.member_index;
         members_[target.member_index] = members_.back();
         members_.pop_back();
-        target.member_index = Target::no_member;
+        target.member_index = Target::not_listed;
     }
 
     // An admitted member takes operations with no further check of the epoch.

@@ -43,7 +43,7 @@ Status complete_operations(Window &window, Target &target, Where where)
 Status complete_operations(Window &window, Where where)
 {
     if (window.unflushed().empty()) {
-        return {};
+        return window.engine().health();
     }
     // Our own list, since other threads change the window's while we wait.
     std::array<std::byte, 1024> stack; // NOLINT(*-member-init): an allocator's space

@@ -2,49 +2,61 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 #include <thread>
 #include <vector>
 
 namespace nbx::osc {
 
 struct Target;
+class Window;
 
-// A lock asked for by message is granted whenever its batch gets there. Programs avoid deadlock by locking in
-// a fixed order, also across windows, so a thread's next lock has to wait for its last. These are the last
-// ones. All but may_have_any() need the ownership.
+// A lock asked for by message is granted whenever its batch gets there, and MPI_Win_lock_all locks most ranks
+// only on first use. Programs avoid deadlock by locking in a fixed order, also across windows, so a thread's
+// next lock has to wait for its last. These are the last ones. All but may_have_any() need the ownership.
 class LazyLocks {
 public:
+    struct Lock {
+        Window *window;
+        Target *target; // null for MPI_Win_lock_all
+        std::thread::id thread = std::this_thread::get_id();
+    };
+
     bool may_have_any() const noexcept { return has_any_.load(std::memory_order_relaxed); }
 
-    void add_for_this_thread(Target &target)
+    void add_for_this_thread(const Lock &lock)
     {
-        locks_.push_back({std::this_thread::get_id(), &target});
+        locks_.push_back(lock);
         has_any_.store(true, std::memory_order_relaxed);
     }
 
-    Target *take_for_this_thread() noexcept
+    std::optional<Lock> take_for_this_thread() noexcept
     {
-        for (const auto &[thread, target] : locks_) {
-            if (thread == std::this_thread::get_id()) {
-                Target *const found = target;
-                forget(*found);
-                return found;
+        for (const Lock lock : locks_) {
+            if (lock.thread == std::this_thread::get_id()) {
+                forget_if([&](const Lock &one) { return one.thread == lock.thread; });
+                return lock;
             }
         }
-        return nullptr;
+        return std::nullopt;
     }
 
     void forget(const Target &target) noexcept
     {
-        std::erase_if(locks_, [&](const Lock &lock) { return lock.target == &target; });
-        has_any_.store(!locks_.empty(), std::memory_order_relaxed);
+        forget_if([&](const Lock &lock) { return lock.target == &target; });
+    }
+    void forget(const Window &window) noexcept
+    {
+        forget_if([&](const Lock &lock) { return lock.window == &window; });
     }
 
 private:
-    struct Lock {
-        std::thread::id thread;
-        Target *target;
-    };
+    template <typename Predicate>
+    void forget_if(Predicate predicate) noexcept
+    {
+        std::erase_if(locks_, predicate);
+        has_any_.store(!locks_.empty(), std::memory_order_relaxed);
+    }
 
     std::atomic<bool> has_any_{false};
     std::vector<Lock> locks_;

@@ -6,9 +6,12 @@
 namespace nbx::osc {
 namespace {
 
-Status locks_are_off()
+// The hint saves nbx nothing, so locks work all the same. With MPI_MODE_NOCHECK none is even taken.
+Status check_no_locks_hint(Window &window, bool check)
 {
-    return failure(MPI_ERR_RMA_SYNC, "the window has no_locks set to true");
+    return check && window.hints().is_set(Hint::no_locks) && !window.is_lenient()
+               ? failure(MPI_ERR_RMA_SYNC, "the window has no_locks set to true")
+               : Status{};
 }
 
 Status no_such_rank(const Window &window, int rank)
@@ -55,6 +58,25 @@ Status complete_and_release(Window &window, Target &target)
     return first_failure(std::move(status), window.wait_until_sent(target));
 }
 
+// Takes the locks that MPI_Win_lock_all has left for first use. All are asked for before any is waited for.
+// Another thread may end the epoch during a wait.
+Status lock_remaining_ranks(Window &window)
+{
+    const auto goes_on = [&](const Status &status, int rank) {
+        return status.ok() && rank < window.size() && window.epochs().access() == Access::lock_all;
+    };
+    Status status;
+    for (int rank = 0; goes_on(status, rank); ++rank) {
+        Target &target = window.contact(rank);
+        status = admit(window, target);
+        target.outbox.ship();
+    }
+    for (int rank = 0; goes_on(status, rank); ++rank) {
+        status = wait_for_grant(window, window.contact(rank));
+    }
+    return status;
+}
+
 } // namespace
 
 Status keep_lock_order(const Window &window, const char *call)
@@ -64,8 +86,9 @@ Status keep_lock_order(const Window &window, const char *call)
         if (engine.lazy_locks().may_have_any()) [[unlikely]] {
             const std::lock_guard owner{worker->ownership()};
             engine.enter(call);
-            if (Target *target = engine.lazy_locks().take_for_this_thread()) {
-                return wait_for_grant(target->window, *target);
+            if (const auto last = engine.lazy_locks().take_for_this_thread()) {
+                return last->target != nullptr ? wait_for_grant(*last->window, *last->target)
+                                               : lock_remaining_ranks(*last->window);
             }
         }
     }
@@ -78,11 +101,13 @@ Status lock(Window &window, int rank, LockType type, bool check)
     if (!window.has_rank(rank)) {
         return no_such_rank(window, rank);
     }
-    if (window.hints().is_set(Hint::no_locks)) {
-        return locks_are_off();
+    if (Status status = check_no_locks_hint(window, check); !status.ok()) {
+        return status;
     }
-    if (epochs.access() != Access::locks && epochs.has_open_access()) {
-        return access_is_open(epochs);
+    if (epochs.access() != Access::locks && epochs.has_open_access()) [[unlikely]] {
+        if (Status status = check_no_open_access(window); !status.ok()) {
+            return status;
+        }
     }
     Target &target = window.contact(rank);
     if (Epochs::is_member(target)) {
@@ -99,7 +124,7 @@ Status lock(Window &window, int rank, LockType type, bool check)
     }
     if (target.claim.kind == Claim::Kind::by_message) {
         window.note_unflushed(target);
-        window.engine().lazy_locks().add_for_this_thread(target);
+        window.engine().lazy_locks().add_for_this_thread({&window, &target});
     }
     return admit(window, target);
 }
@@ -129,11 +154,11 @@ Status unlock(Window &window, int rank)
 Status lock_all(Window &window, bool check)
 {
     Epochs &epochs = window.epochs();
-    if (window.hints().is_set(Hint::no_locks)) {
-        return locks_are_off();
+    if (Status status = check_no_locks_hint(window, check); !status.ok()) {
+        return status;
     }
-    if (epochs.has_open_access()) {
-        return access_is_open(epochs);
+    if (Status status = check_no_open_access(window); !status.ok()) {
+        return status;
     }
     epochs.begin(Access::lock_all);
     epochs.lock_all_checks = check;
@@ -146,12 +171,18 @@ Status lock_all(Window &window, bool check)
             return status;
         }
     }
+    // In a large window, reaching every rank would cost far more than the epoch itself.
+    if (std::ssize(window.loadable_ranks()) != window.size() &&
+        std::cmp_less_equal(window.remote_rank_count(), window.engine().parameters().lock_order_ranks)) {
+        window.engine().lazy_locks().add_for_this_thread({&window, nullptr});
+    }
     return {};
 }
 
 Status release_all_locks(Window &window)
 {
     Epochs &epochs = window.epochs();
+    window.engine().lazy_locks().forget(window);
     for (Target *target : epochs.members()) {
         target->rma.start_flush(); // all at once, before start_release waits for each
     }
@@ -183,14 +214,17 @@ Status flush(Window &window, int rank, Where where)
     const Epochs &epochs = window.epochs();
     Target *target = epochs.admitted(rank);
     if (epochs.access() != Access::lock_all && (epochs.access() != Access::locks || target == nullptr)) {
-        return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked");
+        if (!window.is_lenient()) {
+            return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked");
+        }
+        std::atomic_thread_fence(std::memory_order_seq_cst); // for stores to mapped memory
     }
     return target == nullptr ? Status{} : complete_operations(window, *target, where);
 }
 
 Status flush_all(Window &window, Where where)
 {
-    if (!window.epochs().is_passive()) {
+    if (!window.epochs().is_passive() && !window.is_lenient()) {
         return failure(MPI_ERR_RMA_SYNC, "no rank is locked");
     }
     return complete_operations(window, where);

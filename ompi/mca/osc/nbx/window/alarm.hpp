@@ -30,6 +30,7 @@ public:
         deadline_ = now + delay_ + std::min(transfer, longest_delay);
         return silent;
     }
+    std::chrono::microseconds delay() const noexcept { return delay_; }
     void reset() noexcept { delay_ = {}; }
 
 private:

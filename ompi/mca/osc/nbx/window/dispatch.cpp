@@ -8,6 +8,16 @@
 namespace nbx::osc {
 namespace {
 
+void hear_of_failure(const Window &window, const Target &sender)
+{
+    if (Worker &worker = window.engine().worker(); !worker.failure()) {
+        worker.fail(
+            {Cause::peer_failed,
+             text("communicating with rank ", sender.rank, " on ", sender.link.channel().peer().host_name),
+             "it has failed, or has heard of a rank that has"});
+    }
+}
+
 void dispatch_signal(Window &window, Target &sender, wire::Kind kind, const wire::Signal &signal, Bytes rest)
 {
     switch (kind) {
@@ -32,6 +42,7 @@ void dispatch_signal(Window &window, Target &sender, wire::Kind kind, const wire
     case wire::Kind::who_locks: tell_lockers(window, sender); break;
     case wire::Kind::lockers: learn_lockers(sender, rest); break;
     case wire::Kind::help_copy: help_with_copy(window, sender, rest); break;
+    case wire::Kind::failed: hear_of_failure(window, sender); break;
     default: break;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/data/device.hpp"
 #include "ompi/mca/osc/nbx/sync/admission.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -57,6 +58,11 @@ Status attach(Window &window, const void *base, std::size_t size)
         return status;
     }
     const std::lock_guard owner{window.ownership()};
+    // Attaching memory again adds only a detach to expect, as attaching none does.
+    if (const Span *known = window.home().memory.find(address_of(base));
+        known != nullptr && known->contains(address_of(base), size) && window.is_lenient()) {
+        size = 0;
+    }
     const bool is_on_device = window.has_accelerator() && size != 0 && nbx_is_device_memory(base);
     Status status = window.home().memory.attach(address_of(base), size, is_on_device);
     // The helper, which may get the first question about the region, has no context on the device.
@@ -74,6 +80,9 @@ Status detach(Window &window, const void *base)
     const Call inside{window, "MPI_Win_detach"};
     ExposedRegion region;
     Status status = window.home().memory.detach(address_of(base), region);
+    if (!status.ok()) {
+        return window.is_lenient() ? Status{} : std::move(status);
+    }
     for (const int rank : region.holders) {
         Target &holder = window.contact(rank);
         holder.link.signal(wire::Kind::revoke, {region.start, 0});
@@ -94,8 +103,10 @@ void answer_lookup(Window &window, Target &origin, Address address)
         origin.link.signal(wire::Kind::region);
         return;
     }
-    // Host memory is pinned only once someone needs it.
-    if (!region->registration && !region->is_on_device) {
+    // Host memory is pinned only once someone needs it, and all origins get the same answer. UCX's atomics
+    // write even when they only read.
+    if (region->holders.empty() && !region->is_on_device &&
+        (!window.uses_ucx_atomics() || is_writable(region->start, region->size))) {
         try_to_register(window, *region);
     }
     region->holders.push_back(origin.rank);

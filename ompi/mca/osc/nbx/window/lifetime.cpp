@@ -6,10 +6,10 @@
 #include "ompi/mca/osc/nbx/sync/passive_target.hpp"
 
 namespace nbx::osc {
+namespace {
 
 Status check_no_open_epoch(Window &window)
 {
-    const std::lock_guard owner{window.ownership()};
     if (window.epochs().has_open_access()) {
         return access_is_open(window.epochs());
     }
@@ -19,9 +19,14 @@ Status check_no_open_epoch(Window &window)
     return {};
 }
 
+} // namespace
+
 Status shut_down(Window &window)
 {
     const Call inside{window, "MPI_Win_free"};
+    if (Status open = check_no_open_epoch(window); !open.ok() && !window.is_lenient()) {
+        return open;
+    }
     Status released = release_all_locks(window);
     if (Status met = barrier(window); !met.ok()) {
         return met;

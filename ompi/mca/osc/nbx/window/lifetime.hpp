@@ -6,8 +6,6 @@
 
 namespace nbx::osc {
 
-Status check_no_open_epoch(Window &window);
-
 // Collective. Completes what is still open, and returns once no rank can reach our memory.
 Status shut_down(Window &window);
 

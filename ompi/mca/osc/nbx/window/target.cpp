@@ -76,7 +76,7 @@ void Target::ring_if_overdue(Clock::time_point now)
     }
     if (alarm.is_due(now, heartbeat(), rma.bytes_under_way()) &&
         link.channel().peer().name != link.worker().id().process) {
-        link.channel().ring();
+        link.channel().ring(now, alarm.delay() / 2);
     }
 }
 

@@ -34,7 +34,7 @@ struct Target {
         RmaRoute::Mark rma;
         std::uint64_t batch = 0;
     };
-    static constexpr std::size_t no_member = SIZE_MAX;
+    static constexpr std::size_t not_listed = SIZE_MAX;
 
     Target(Window &window, int rank, const Link &link) noexcept;
 
@@ -131,12 +131,12 @@ struct Target {
     int rank;
     // --------------------------------------------------------------------------------------------------
     bool is_listed_unflushed = false;
-    bool is_watched = false;
     RmaRoute rma;
     Link link;
     Outbox outbox;
     Claim claim;
-    std::size_t member_index = no_member; // in the open access epoch
+    std::size_t member_index = not_listed; // in the open access epoch
+    std::size_t watch_index = not_listed;  // among the engine's watched targets
     unsigned waiters = 0;
     Alarm alarm;
     Exchange posts;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
+#include "ompi/mca/osc/nbx/glue/window.h"
+
 #include <bit>
 
 namespace nbx::osc {
@@ -37,9 +39,21 @@ Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
 {
 }
 
+bool Window::is_lenient() const noexcept
+{
+    const int strict = engine().parameters().strict;
+    return strict < 0 ? nbx_window_errors_are_fatal(handle()) : strict == 0;
+}
+
+bool Window::is_all_shared_memory() const noexcept
+{
+    return (flavor() == MPI_WIN_FLAVOR_ALLOCATE || flavor() == MPI_WIN_FLAVOR_SHARED) &&
+           remote_rank_count() == 0;
+}
+
 bool Window::depends_on_ucx() const noexcept
 {
-    return !setup_.shortcuts || !maps_purely() || roster_.neighbours.size() != roster_.cards.size();
+    return !setup_.shortcuts || !maps_purely() || remote_rank_count() != 0;
 }
 
 void Window::open()
@@ -53,10 +67,10 @@ void Window::close() noexcept
 {
     engine().worker().count_ucx_user(depends_on_ucx() ? -1 : 0);
     engine().release_id(setup_.id);
+    engine().lazy_locks().forget(*this);
     for (const auto &target : targets_) {
         if (target != nullptr) {
             engine().unwatch(*target);
-            engine().lazy_locks().forget(*target);
             target->abandon();
         }
     }
@@ -71,6 +85,16 @@ std::span<const int> Window::loadable_ranks() const noexcept
 }
 
 Target &Window::first_contact(int rank)
+{
+    targets_[rank] = with_reserve([&] {
+        unflushed_.reserve(std::bit_ceil(contacts_ + 1));
+        return make_target(rank);
+    });
+    ++contacts_;
+    return *targets_[rank];
+}
+
+std::unique_ptr<Target> Window::make_target(int rank)
 {
     const Card &theirs = card(rank);
     const Peer &peer = *runtime().find_peer(theirs.process);
@@ -87,9 +111,7 @@ Target &Window::first_contact(int rank)
     if (setup_.shortcuts && !theirs.may_be_device) {
         choose_shortcuts(*target);
     }
-    unflushed_.reserve(std::bit_ceil(++contacts_));
-    targets_[rank] = std::move(target);
-    return *targets_[rank];
+    return target;
 }
 
 // A mapping that fails costs only speed: the other routes remain.

@@ -64,6 +64,16 @@ public:
     bool has_accelerator() const noexcept { return setup_.has_accelerator; }
     // Whether loads and stores are all that ever goes to a mapped target.
     bool maps_purely() const noexcept { return maps_purely_; }
+    // Whether a call that breaks MPI's rules, but does no harm, is carried out. Stock components check less
+    // than we do, and a refusal must not end a job that has always run. A program that handles errors gets
+    // one.
+    bool is_lenient() const noexcept;
+    // Whether osc/sm would have served, which takes any access at any time.
+    bool is_all_shared_memory() const noexcept;
+    std::size_t remote_rank_count() const noexcept
+    {
+        return roster_.cards.size() - roster_.neighbours.size();
+    }
     const Card &card(int rank) const noexcept { return roster_.cards[rank]; }
     // The ranks whose memory the program may be able to load and store, in order.
     std::span<const int> loadable_ranks() const noexcept;
@@ -124,6 +134,7 @@ public:
 
 private:
     Target &first_contact(int rank);
+    std::unique_ptr<Target> make_target(int rank);
     void choose_shortcuts(Target &target) const;
     void map_control(Target &target, const Peer &peer);
     void pair_signal_words(Target &target) const noexcept;

@@ -8,6 +8,7 @@
 #include "ompi/runtime/params.h"
 
 #include "opal/mca/common/nbx/glue/abi.h"
+#include "opal/mca/common/nbx/glue/signals.h"
 
 #include <string.h>
 
@@ -16,6 +17,11 @@ OMPI_DECLSPEC extern mca_pml_base_component_t mca_pml_nbx_component;
 /* If this does not fit, nbx does nothing but say so when it is named. */
 static nbx_abi_t abi;
 static bool is_started;
+
+__attribute__((constructor)) static void before_ucx_is_initialised(void)
+{
+    nbx_note_signal_handlers();
+}
 
 static int component_register(void)
 {

@@ -36,8 +36,8 @@ static void describe_mismatch(char *words, size_t capacity, const nbx_structure_
     words[0] = '\0';
 }
 
-void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component,
-                   const nbx_structure_t *structures, size_t count)
+void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component, const nbx_structure_t *structures,
+                   size_t count)
 {
     describe_mismatch(abi->words, sizeof abi->words, structures, count);
     abi->published = abi->words;

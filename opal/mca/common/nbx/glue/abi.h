@@ -23,9 +23,10 @@ typedef struct {
     char *published;
 } nbx_abi_t;
 
-/* Also offers the outcome as the parameter abi_mismatch. `structures` are those that the component's glue reads. */
-void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component,
-                   const nbx_structure_t *structures, size_t count);
+/* Also offers the outcome as the parameter abi_mismatch. `structures` are those that the component's glue
+ * reads. */
+void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component, const nbx_structure_t *structures,
+                   size_t count);
 
 static inline bool nbx_abi_fits(const nbx_abi_t *abi)
 {

@@ -3,13 +3,25 @@
 
 #include "opal/mca/common/nbx/glue/device.h"
 
+#include <dlfcn.h>
 #include <string.h>
+
+bool nbx_has_legacy_cuda(void)
+{
+    /* The driver stays loaded, as it does for Open MPI's own components. */
+    return nbx_is_legacy_cuda_build() && dlopen("libcuda.so.1", RTLD_LAZY) != NULL;
+}
 
 #if NBX_HAVE_ACCELERATORS
 
 #include "opal/constants.h"
 #include "opal/mca/accelerator/accelerator.h"
 #include "opal/mca/accelerator/base/base.h"
+
+bool nbx_is_legacy_cuda_build(void)
+{
+    return false;
+}
 
 bool nbx_has_accelerator(void)
 {
@@ -46,6 +58,13 @@ bool nbx_device_copy(void *to, const void *from, size_t bytes)
 }
 
 #else
+
+#include "opal/runtime/opal_params.h"
+
+bool nbx_is_legacy_cuda_build(void)
+{
+    return opal_cuda_support;
+}
 
 bool nbx_has_accelerator(void)
 {

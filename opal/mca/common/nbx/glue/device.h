@@ -10,6 +10,11 @@
 extern "C" {
 #endif
 
+/* Whether this is an Open MPI 4.1 that tells programs that it takes CUDA pointers. */
+bool nbx_is_legacy_cuda_build(void);
+/* Whether this host also has the driver, without which there are no such pointers. nbx then declines. */
+bool nbx_has_legacy_cuda(void);
+
 bool nbx_has_accelerator(void);
 bool nbx_is_device_memory(const void *address);
 /* Either side, or neither, may be on a device. Returns whether it worked. */

@@ -57,7 +57,8 @@ uint32_t nbx_card_read(const char *key, nbx_process_name_t process, int patience
 bool nbx_long_card_publish(const char *key, const void *bytes, size_t size);
 void *nbx_long_card_read(const char *key, nbx_process_name_t process, int patience_seconds, size_t *size);
 
-/* Open MPI's own key, with the name of the pml. Rank 0 publishes it, and in a direct modex every rank does. */
+/* Open MPI's own key, with the name of the pml. Rank 0 publishes it, and in a direct modex every rank does.
+ */
 #define NBX_PML_CHOICE_KEY "pml.base.2.0"
 /* How long nbx waits for a process that is still starting. */
 enum { NBX_LATEST_START_SECONDS = 300 };

@@ -8,7 +8,7 @@
 
 #include <hwloc.h>
 
-namespace nbx {
+namespace nbx::doctor {
 
 // This host's devices, as hwloc sees them without its plugins. hwloc's own settings apply, such as
 // HWLOC_XMLFILE. If hwloc fails, the topology is empty.
@@ -16,8 +16,6 @@ class Topology {
 public:
     static Topology load();
 
-    // The name of a fabric that UCX does not drive, or drives badly; empty if there is none.
-    std::string foreign_fabric() const;
     // "0" or "0-1", for a device as UCX names it; empty for one that is not hardware.
     std::string numa_nodes_of(std::string_view device) const;
     bool has_gpu() const noexcept;
@@ -26,4 +24,4 @@ private:
     Handle<hwloc_topology_t, hwloc_topology_destroy> handle_;
 };
 
-} // namespace nbx
+} // namespace nbx::doctor

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "opal/mca/common/nbx/topology.hpp"
+#include "ompi/tools/nbx-doctor/topology.hpp"
 
 #include "opal/mca/common/nbx/environment.hpp"
 
@@ -7,22 +7,8 @@
 #include <array>
 #include <string_view>
 
-namespace nbx {
+namespace nbx::doctor {
 namespace {
-
-struct Fabric {
-    std::string_view name;
-    std::string_view device_prefix;
-    unsigned short pci_vendor;
-    unsigned short pci_device;
-};
-
-constexpr std::array foreign_fabrics{
-    Fabric{"Omni-Path", "hfi1_", 0x8086, 0x24f0},
-    Fabric{"Omni-Path", "hfi1_", 0x8086, 0x24f1},
-    Fabric{"Slingshot", "cxi", 0x17db, 0x0501},
-    Fabric{"Slingshot", "cxi", 0x1590, 0x0371},
-};
 
 // The GPU back ends start threads in vendor libraries, which have crashed hosts that have no GPU, and Open
 // MPI may have loaded them already. The x86 back end would move this thread from core to core.
@@ -35,22 +21,6 @@ hwloc_topology_t new_topology()
     no_plugins.set("HWLOC_PLUGINS_PATH", "");
     hwloc_topology_t handle = nullptr;
     return hwloc_topology_init(&handle) == 0 ? handle : nullptr;
-}
-
-bool has_device(hwloc_topology_t topology, const Fabric &fabric) noexcept
-{
-    for (hwloc_obj_t card = nullptr; (card = hwloc_get_next_pcidev(topology, card)) != nullptr;) {
-        if (card->attr->pcidev.vendor_id == fabric.pci_vendor &&
-            card->attr->pcidev.device_id == fabric.pci_device) {
-            return true;
-        }
-    }
-    for (hwloc_obj_t device = nullptr; (device = hwloc_get_next_osdev(topology, device)) != nullptr;) {
-        if (device->name != nullptr && std::string_view{device->name}.starts_with(fabric.device_prefix)) {
-            return true;
-        }
-    }
-    return false;
 }
 
 } // namespace
@@ -70,14 +40,6 @@ Topology Topology::load()
     hwloc_topology_set_type_filter(handle, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_io_types_filter(handle, HWLOC_TYPE_FILTER_KEEP_ALL);
     return hwloc_topology_load(handle) == 0 ? std::move(topology) : Topology{};
-}
-
-std::string Topology::foreign_fabric() const
-{
-    const auto *found =
-        std::find_if(foreign_fabrics.begin(), foreign_fabrics.end(),
-                     [&](const Fabric &fabric) { return handle_ && has_device(handle_.get(), fabric); });
-    return found == foreign_fabrics.end() ? std::string{} : std::string{found->name};
 }
 
 std::string Topology::numa_nodes_of(std::string_view device) const
@@ -111,4 +73,4 @@ bool Topology::has_gpu() const noexcept
     return false;
 }
 
-} // namespace nbx
+} // namespace nbx::doctor

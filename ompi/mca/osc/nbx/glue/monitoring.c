@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Open MPI's monitoring. osc/monitoring wraps only the components that it knows by name, so nbx reports its
+ * operations to the same tables itself. */
+#include "ompi/mca/osc/nbx/glue/module.h"
+
+#include "ompi/group/group.h"
+
+#include <dlfcn.h>
+
+/* As in common/monitoring, whose header is not installed. */
+typedef enum { SENT, RECEIVED } direction_t;
+
+static void (*record)(int world_rank, size_t bytes, direction_t direction);
+
+/* Open MPI drops osc/monitoring at start-up unless monitoring is enabled. */
+void nbx_monitoring_init(void)
+{
+    record = nbx_has_component("monitoring") ? dlsym(RTLD_DEFAULT, "mca_common_monitoring_record_osc") : NULL;
+}
+
+bool nbx_is_monitored(void)
+{
+    return record != NULL;
+}
+
+static size_t bytes_in(const nbx_buffer_t *buffer)
+{
+    return buffer->type != NULL ? buffer->count * buffer->type->super.size : 0;
+}
+
+/* Every operation counts as one message out, and one that fetches as one message in. */
+void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access)
+{
+    const opal_process_name_t target = ompi_group_get_proc_name(win->w_group, access->rank);
+    if (target.jobid != OPAL_PROC_MY_NAME.jobid) {
+        return;
+    }
+    record((int)target.vpid, bytes_in(&access->source), SENT);
+    if (access->verb != NBX_PUT && access->verb != NBX_ACCUMULATE) {
+        record((int)target.vpid, bytes_in(&access->result), RECEIVED);
+    }
+}
