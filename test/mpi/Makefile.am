@@ -30,6 +30,7 @@ libharness_a_SOURCES = \
     harness/output.cpp harness/output.hpp \
     harness/pages.hpp \
     harness/report.cpp harness/report.hpp \
+    harness/stopping.hpp \
     harness/transfer.cpp harness/transfer.hpp \
     harness/window.cpp harness/window.hpp
 
@@ -44,6 +45,7 @@ suite_test_SOURCES = \
     suite/reductions.cpp \
     suite/refusal.cpp suite/refusal.hpp \
     suite/shared_query.cpp \
+    suite/stock_programs.cpp \
     suite/transfers.cpp \
     suite/windows.cpp \
     suite/wrong_arguments.cpp \
@@ -84,6 +86,7 @@ lifecycle_test_LDADD = $(LDADD) -ldl
 
 fast_path_test_SOURCES = \
     fast_path/calls.cpp \
+    fast_path/footprint.cpp \
     fast_path/hurried_fence.cpp \
     fast_path/routes.cpp \
     fast_path/spies.cpp fast_path/spies.hpp \
@@ -111,6 +114,7 @@ random_test_SOURCES = \
 load_test_SOURCES = \
     load/contention.cpp \
     load/huge_messages.cpp \
+    load/large_counts.cpp \
     load/process_memory.cpp load/process_memory.hpp \
     load/segments.cpp \
     load/volume.cpp

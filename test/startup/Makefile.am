@@ -3,11 +3,12 @@ AM_CFLAGS = -std=gnu11 $(NBX_WARNINGS)
 AM_LDFLAGS = -no-install
 LDADD = $(MPI_LIBS)
 
-check_PROGRAMS = probe counters
+check_PROGRAMS = probe counters hardships
 
-check_LTLIBRARIES = saboteur.la
+check_LTLIBRARIES = saboteur.la pmi.la
 # Without -rpath, libtool would make an archive.
 saboteur_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+pmi_la_LDFLAGS = $(saboteur_la_LDFLAGS)
 saboteur_la_LIBADD = -ldl
 
 # The runner skips the cases of a program that cannot be built here.

@@ -61,6 +61,38 @@ with_dev_shm() {
 
 with_full_dev_shm() { taken=1M with_dev_shm 1m "$@"; }
 
+# with_pmi RANKS CMD...: without mpirun, under a stand-in for PMI-1.
+with_pmi() {
+    local rank pids=() pid status=0 job=$((65536 * (BASHPID % 30000 + 1)))
+    for ((rank = 0; rank < $1; rank++)); do
+        PMI_STORE=$scratch PMI_SIZE=$1 PMI_RANK=$rank FLUX_JOB_ID=$job \
+            FLUX_PMI_LIBRARY_PATH=$PWD/.libs/pmi.so limited "$nbx_env" "${@:2}" &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do wait "$pid" || status=$?; done
+    return "$status"
+}
+
+# with_cuda CMD...: as in a CUDA-aware Open MPI 4.1 on a host with the driver. The job must be sabotaged.
+with_cuda() {
+    ln -s "$PWD/.libs/pmi.so" "$scratch/libcuda.so.1" # any library will do
+    PRETEND=cuda LD_LIBRARY_PATH=$scratch "$@"
+}
+
+# Open MPI's own shared-memory transport complains where it cannot copy across.
+without_single_copy() { OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_smsc=^cma "$@"; }
+
+# The settings with which MPI_Init waits for no other rank.
+without_fence() {
+    OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 OMPI_MCA_async_mpi_init=1 "$@"
+}
+
+# monitored CMD...: prints what Open MPI's monitoring has counted of one-sided operations.
+monitored() {
+    OMPI_MCA_pml_monitoring_enable=2 OMPI_MCA_pml_monitoring_enable_output=3 \
+        OMPI_MCA_pml_monitoring_filename=$scratch/counts "$@" && grep -h '^[SR]' "$scratch"/counts*.prof | tr '\t' ' '
+}
+
 # on_conda CMD...: with conda-forge's Open MPI and UCX in place of those that nbx was built with.
 on_conda() {
     [[ $1 == launch ]] || return 2
@@ -69,6 +101,10 @@ on_conda() {
 
 # fault CALL:N [STEP...]: that call fails on rank 1, and the program gets the error back.
 fault() { watched 2 "1@FAIL=$1" ./probe return-errors "${@:2}"; }
+
+# data_fault RANK@FAIL=CALL:N [SETTING...]: three ranks that use UCX for everything, of which 2 is the origin and 0
+# the target.
+data_fault() { only_nbx sabotaged launch 3 OMPI_MCA_osc_nbx_shortcuts=0 "$@" ./hardships; }
 
 # The memory hooks of Open MPI and UCX would take mmap away from the saboteur.
 watched() { only_nbx sabotaged launch "$1" OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=n "${@:2}"; }
@@ -151,6 +187,24 @@ every_pml_fault() {
     echo "tried $runs faults"
 }
 
+# every_data_fault [SETTING...]: fails each call to UCX that moves data, at the origin and at the target. Every
+# rank must come out, with an error or with the right data.
+every_data_fault() {
+    local rank call count number runs=0 log=$scratch/log
+    for rank in 0 2; do
+        data_fault "$rank@CENSUS=1" "$@" 2>&1 | sed -nE 's/^probe: calls (ucp_.*_nbx|ucp_ep_rkey_unpack)/\1/p' >"$scratch/calls"
+        while read -r call count; do
+            for number in $(seq "$((count < 12 ? count : 12))"); do
+                if ! data_fault "$rank@FAIL=$call:$number" "$@" >"$log" 2>&1 </dev/null || grep -aqE "$misleading" "$log"; then
+                    echo "bad ending for $call:$number on rank $rank" && cat "$log"
+                fi
+                ((++runs))
+            done
+        done <"$scratch/calls"
+    done
+    echo "tried $runs faults"
+}
+
 # every_file_limit LOWEST HIGHEST: on one rank, over TCP, which takes the most descriptors.
 every_file_limit() {
     local most served=0 refused=0
@@ -181,6 +235,12 @@ has_shmem() { [[ -x with_shmem ]]; }
 has_coarrays() { [[ -x coarrays ]]; }
 has_openmpi4() { [[ $OMPI_VERSION == 4.* ]]; }
 has_openmpi5() { [[ $OMPI_VERSION == 5.* ]]; }
+has_sessions() { ! has_openmpi4; }
+has_noisy_osc_ucx() { ! has_openmpi4 && has_stock_ucx && has_no_rdma; }
+has_user_namespaces() { unshare -U -r true; }
+has_pmi() { "$OMPI_INFO" --parsable | grep '^mca:pmix:flux:'; }
+has_monitoring() { "$OMPI_INFO" --parsable | grep '^mca:osc:monitoring:'; }
+has_thread_sanitizer() { [[ -e $(gcc -print-file-name=libtsan.so) ]]; }
 has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
 has_hiding_file() { [[ -n $HIDING_FILE ]]; }
 has_no_rdma() { ! compgen -G '/sys/class/infiniband/*'; }

@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <glob.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,6 +171,55 @@ static void abandon(void)
     MPI_Put(&world_rank, 1, MPI_INT, 0, world_rank * (MPI_Aint)sizeof(int), 1, MPI_INT, locked);
 }
 
+/* Leaves a window unfreed with a get under way, whose end UCX reports after osc/nbx has gone. */
+static void abandon_get(void)
+{
+    enum { MANY_WORDS = 1 << 23 };
+    static long exposed[MANY_WORDS], fetched[MANY_WORDS];
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Win_create(exposed, sizeof exposed, 1, MPI_INFO_NULL, comm, &window);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    MPI_Rget(fetched, MANY_WORDS, MPI_LONG, world_rank == 0 ? 1 : 0, 0, MANY_WORDS, MPI_LONG, window,
+             &request);
+}
+
+static void flush_without_epoch(void)
+{
+    MPI_Win window = small_window();
+    if (getenv("RETURN_ERRORS") != NULL) {
+        MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    }
+    was_made(MPI_Win_flush_all(window));
+    MPI_Win_free(&window);
+}
+
+static const int guarded_signals[] = {SIGSEGV, SIGFPE, SIGBUS, SIGILL, SIGHUP};
+static char signal_stack[1 << 16];
+
+static void on_signal(int number)
+{
+    _exit(100 + number);
+}
+
+/* Before MPI_Init, as the run-times of Java and Julia do. */
+static void set_own_handlers(void)
+{
+    for (size_t index = 0; index < sizeof guarded_signals / sizeof *guarded_signals; ++index) {
+        signal(guarded_signals[index], on_signal);
+    }
+    sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL);
+}
+
+static void check_own_handlers(void)
+{
+    for (size_t index = 0; index < sizeof guarded_signals / sizeof *guarded_signals; ++index) {
+        require(signal(guarded_signals[index], on_signal) == on_signal, "a signal's handler was replaced");
+    }
+    stack_t stack;
+    require(sigaltstack(NULL, &stack) == 0 && stack.ss_sp == signal_stack, "the signal stack was replaced");
+}
+
 static void alone(void)
 {
     comm = MPI_COMM_SELF;
@@ -267,6 +317,9 @@ static const struct {
     {"huge", huge},
     {"many", many},
     {"abandon", abandon},
+    {"abandon-get", abandon_get},
+    {"flush-without-epoch", flush_without_epoch},
+    {"check-handlers", check_own_handlers},
     {"ring", ring},
     {"hoard", hoard},
     {"forget-request", forget_request},
@@ -280,6 +333,12 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+    if (getenv("OWN_HANDLERS") != NULL) {
+        set_own_handlers();
+    }
+    if (getenv("LATE") != NULL) {
+        sleep(1);
+    }
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
     const bool had_nbx = file_mentions("/proc/self/maps", "mca_osc_nbx");

@@ -2,8 +2,8 @@
 /* Preloaded into ranks, this stands between nbx and UCX or the system. It always reports UCX objects that
  * were not released, and hwloc plugins that were loaded for nbx.
  *
- *   FAIL=CALL:N    makes nbx's Nth call to CALL fail
- *   PRETEND=WHAT   old-ucx, other-series, other-layout, other-wire, no-attach or no-pinning
+ *   FAIL=CALL:N    makes nbx's Nth call to CALL fail; with a + after it, all later ones too
+ *   PRETEND=WHAT   old-ucx, other-series, other-layout, other-wire, no-attach, no-pinning or cuda
  *   CENSUS=1       prints at exit how often nbx made each call
  */
 #define _GNU_SOURCE
@@ -24,6 +24,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
@@ -69,10 +70,15 @@ static bool must_fail(const char *name, const void *caller)
     if (!is_in_nbx(caller)) {
         return false;
     }
-    char this_call[64];
-    snprintf(this_call, sizeof this_call, "%s:%d", name, count_call(name));
+    const int number = count_call(name);
     const char *victim = getenv("FAIL");
-    if (victim == NULL || strcmp(victim, this_call) != 0) {
+    const size_t length = strlen(name);
+    if (victim == NULL || strncmp(victim, name, length) != 0 || victim[length] != ':') {
+        return false;
+    }
+    char *rest = NULL;
+    const long first = strtol(victim + length + 1, &rest, 10);
+    if (*rest == '+' ? number < first : number != first) {
         return false;
     }
     errno = EIO;
@@ -137,7 +143,11 @@ FALLIBLE(int, memfd_create, -1, (const char *a, unsigned b), (a, b))
 FALLIBLE(int, fchmod, -1, (int a, mode_t b), (a, b))
 FALLIBLE(int, ftruncate, -1, (int a, off_t b), (a, b))
 FALLIBLE(void *, mmap, MAP_FAILED, (void *a, size_t b, int c, int d, int e, off_t f), (a, b, c, d, e, f))
-FALLIBLE(int, pipe2, -1, (int a[2], int b), (a, b))
+FALLIBLE(int, socket, -1, (int a, int b, int c), (a, b, c))
+FALLIBLE(int, getentropy, -1, (void *a, size_t b), (a, b))
+FALLIBLE(int, setenv, -1, (const char *a, const char *b, int c), (a, b, c))
+FALLIBLE(int, putenv, -1, (char *a), (a))
+FALLIBLE(int, unsetenv, -1, (const char *a), (a))
 FALLIBLE(int, stat, -1, (const char *a, struct stat *b), (a, b))
 FALLIBLE(int, fstat, -1, (int a, struct stat *b), (a, b))
 FALLIBLE(int, statvfs, -1, (const char *a, struct statvfs *b), (a, b))
@@ -145,6 +155,41 @@ FALLIBLE(int, sysinfo, -1, (struct sysinfo * a), (a))
 FALLIBLE(ssize_t, readlink, -1, (const char *a, char *b, size_t c), (a, b, c))
 FALLIBLE(int, pthread_create, EAGAIN, (pthread_t * a, const pthread_attr_t *b, void *(*c)(void *), void *d),
          (a, b, c, d))
+
+/* The data path. */
+#define STARTER(name, parameters, arguments)                                                                 \
+    FALLIBLE(ucs_status_ptr_t, name, UCS_STATUS_PTR(UCS_ERR_IO_ERROR), parameters, arguments)
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+STARTER(ucp_put_nbx,
+        (ucp_ep_h a, const void *b, size_t c, uint64_t d, ucp_rkey_h e, const ucp_request_param_t *f),
+        (a, b, c, d, e, f))
+STARTER(ucp_get_nbx, (ucp_ep_h a, void *b, size_t c, uint64_t d, ucp_rkey_h e, const ucp_request_param_t *f),
+        (a, b, c, d, e, f))
+STARTER(ucp_atomic_op_nbx,
+        (ucp_ep_h a, ucp_atomic_op_t b, const void *c, size_t d, uint64_t e, ucp_rkey_h f,
+         const ucp_request_param_t *g),
+        (a, b, c, d, e, f, g))
+STARTER(ucp_ep_flush_nbx, (ucp_ep_h a, const ucp_request_param_t *b), (a, b))
+STARTER(ucp_am_send_nbx,
+        (ucp_ep_h a, unsigned b, const void *c, size_t d, const void *e, size_t f,
+         const ucp_request_param_t *g),
+        (a, b, c, d, e, f, g))
+STARTER(ucp_am_recv_data_nbx, (ucp_worker_h a, void *b, void *c, size_t d, const ucp_request_param_t *e),
+        (a, b, c, d, e))
+/* NOLINTEND(performance-no-int-to-ptr) */
+FALLIBLE(ucs_status_t, ucp_ep_rkey_unpack, UCS_ERR_IO_ERROR, (ucp_ep_h a, const void *b, ucp_rkey_h *c),
+         (a, b, c))
+
+int setsockopt(int socket, int level, int option, const void *value, socklen_t size)
+{
+    Dl_info caller;
+    if (level == SOL_SOCKET && option == SO_KEEPALIVE && dladdr(__builtin_return_address(0), &caller) != 0 &&
+        strstr(caller.dli_fname, "/libuc") != NULL) {
+        count_call("ucx_keepalive");
+    }
+    return REAL(setsockopt)(socket, level, option, value, size);
+}
 
 int open(const char *path, int flags, ...)
 {
@@ -221,22 +266,32 @@ uint32_t nbx_card_read(const char *card, uint64_t process, int patience_seconds)
     return altered(card, REAL(nbx_card_read)(card, process, patience_seconds));
 }
 
-/* nbx calls this just before it compares the sizes of Open MPI's classes with its own. */
-int PMPI_Get_library_version(char *version, int *length)
+/* Takes the place of Open MPI's own. */
+char opal_version_string[64];
+
+__attribute__((constructor)) static void disguise_open_mpi(void)
 {
-    const int error = REAL(PMPI_Get_library_version)(version, length);
-    if (pretends("other-series")) {
-        *length = sprintf(version, "Open MPI v3.1.6, package: none");
-    } else if (pretends("other-layout")) {
-        struct {
-            void *name, *parent, *constructor, *destructor;
-            int initialised, depth;
-            void *constructors, *destructors;
-            size_t size;
-        } *class = dlsym(RTLD_DEFAULT, "ompi_win_t_class");
+    const char *real = dlsym(RTLD_NEXT, "opal_version_string");
+    snprintf(opal_version_string, sizeof opal_version_string, "%s",
+             pretends("other-series") || real == NULL ? "3.1.6" : real);
+    struct {
+        void *name, *parent, *constructor, *destructor;
+        int initialised, depth;
+        void *constructors, *destructors;
+        size_t size;
+    } *class = dlsym(RTLD_DEFAULT, "ompi_win_t_class");
+    if (class != NULL && pretends("other-layout")) {
         class->size += 8;
     }
-    return error;
+}
+
+/* Both components call this before they look for CUDA, and after Open MPI has checked its own parameter. */
+void nbx_guard_against_shmem(void)
+{
+    if (pretends("cuda")) {
+        *(bool *)dlsym(RTLD_DEFAULT, "opal_cuda_support") = true;
+    }
+    REAL(nbx_guard_against_shmem)();
 }
 
 static int count_plugin(struct dl_phdr_info *library, size_t size, void *count)

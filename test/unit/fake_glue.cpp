@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/glue/device.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 void nbx_print(const char *line)
@@ -40,4 +41,19 @@ bool nbx_device_copy(void *to, const void *from, size_t bytes)
 {
     std::memmove(to, from, bytes);
     return true;
+}
+
+bool nbx_window_errors_are_fatal(const ompi_win_t * /*win*/)
+{
+    return false;
+}
+
+bool nbx_is_finalizing(void)
+{
+    return false;
+}
+
+void nbx_end_job(void)
+{
+    std::abort();
 }

@@ -102,8 +102,18 @@ TEST(UcxSettings, TheUsersValuesComeBack)
     Overrides typed;
     typed.set("UCX_TLS", "TCP,");
     typed.set("UCX_RNDV_THRESH", "");
+    typed.set("NBX_TEST_LAST", "1");
+    const auto place_of_last = [] {
+        char **entry = environ;
+        while (!std::string_view{*entry}.starts_with("NBX_TEST_LAST=")) {
+            ++entry;
+        }
+        return entry;
+    };
+    char **const place = place_of_last();
     {
         const UcxSettings settings;
+        EXPECT_EQ(place_of_last(), place) << "another thread's getenv could miss an entry that moves";
         EXPECT_STREQ(std::getenv("UCX_TLS"), "tcp");
         EXPECT_EQ(std::getenv("UCX_RNDV_THRESH"), nullptr);
     }

@@ -1,38 +1,32 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Shared memory, info keys and the alarm.
+// Info keys, the alarm and the engine.
 #include "ompi/mca/osc/nbx/status.hpp"
 #include "ompi/mca/osc/nbx/window/alarm.hpp"
 #include "ompi/mca/osc/nbx/window/hints.hpp"
-#include "opal/mca/common/nbx/arena.hpp"
+#include "test/unit/window_pair.hpp"
 
 #include <gtest/gtest.h>
+
+#include <list>
 
 namespace nbx::osc {
 namespace {
 
-TEST(Arena, BlocksAreAlignedZeroedAndSeenThroughAView)
+TEST(Engine, APollVisitsABoundedNumberOfTargetsAndAllGetTheirTurn)
 {
-    const auto arena = Arena::create();
-    ASSERT_TRUE(arena);
-    ArenaView view{(*arena)->address()};
-    for (const std::size_t size : {1UL, 1UL, 5000UL, Arena::largest_pooled + 1, Arena::slab_size, 1UL}) {
-        for (const std::size_t alignment : {16UL, 4096UL, 1UL << 21}) {
-            const auto block = (*arena)->allocate(size, alignment);
-            ASSERT_TRUE(block);
-            EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block->data()) % alignment, 0U);
-            EXPECT_EQ(std::exchange(block->data()[size - 1], std::byte{7}), std::byte{0});
-            const auto mapped = view.map(block->address());
-            ASSERT_TRUE(mapped);
-            EXPECT_EQ(mapped->get()[size - 1], std::byte{7});
-        }
+    std::array<std::byte, 8> memory{};
+    std::list<test::WindowPair> pairs;
+    for (int count = 0; count < 200; ++count) {
+        Window &origin = pairs.emplace_back(MPI_WIN_FLAVOR_CREATE, memory).rank(0);
+        ASSERT_TRUE(origin.make_room(origin.contact(1), 0, 0));
     }
-}
-
-TEST(Arena, RefusesMoreThanTheHostHas)
-{
-    const auto block = (*Arena::create())->allocate(std::size_t{1} << 60);
-    ASSERT_FALSE(block);
-    EXPECT_EQ(block.reason().cause, Cause::out_of_memory);
+    unsigned shipped = 0;
+    for (int poll = 0; poll < 100; ++poll) {
+        const unsigned now = pairs.front().engine().progress();
+        EXPECT_LE(now, 32U);
+        shipped += now;
+    }
+    EXPECT_EQ(shipped, pairs.size());
 }
 
 TEST(Hints, TakeValuesAsTypedAndIgnoreWrongOnes)

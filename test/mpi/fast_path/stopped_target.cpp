@@ -2,23 +2,11 @@
 #include "harness/cell.hpp"
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
+#include "harness/stopping.hpp"
 #include "harness/transfer.hpp"
-
-#include <unistd.h>
-
-#include <csignal>
-#include <fstream>
-#include <thread>
 
 namespace nbx::test {
 namespace {
-
-bool is_stopped(pid_t process)
-{
-    std::string status;
-    std::getline(std::ifstream{"/proc/" + std::to_string(process) + "/stat"}, status);
-    return status.find(") T ") != std::string::npos;
-}
 
 // Writes 1, 2, 3, 4 from one variable, which each local completion frees for the next value.
 void write_with_local_completion(const Window &window, int target)
@@ -40,20 +28,12 @@ TEST_P(ShortcutToStoppedTarget, CompletesLocally)
 {
     const Window window{flavour(), 4 * sizeof(int)};
     const int target = 1;
-    const auto process = static_cast<pid_t>(gather_from_all(getpid(), window.comm())[target]);
-    if (window.rank() == 0) {
+    {
         const Epoch epoch{window, Sync::lock_all};
-        Cell{window, target}.put(0); // first contact does need the target
-        notify(target, window.comm());
-        while (!is_stopped(process)) {
-            std::this_thread::yield();
+        if (window.rank() == 0) {
+            Cell{window, target}.put(0); // first contact does need the target
         }
-        write_with_local_completion(window, target);
-        EXPECT_TRUE(is_stopped(process));
-        kill(process, SIGCONT);
-    } else if (window.rank() == target) {
-        await_notice(0, window.comm());
-        (void)std::raise(SIGSTOP); // stops every thread, so no helper can stand in
+        while_stopped(target, window.comm(), [&] { write_with_local_completion(window, target); });
     }
     EXPECT_EQ(window.load<int>(), window.rank() == target ? counting_from(1, 4) : Ints(4));
 }

@@ -1,6 +1,8 @@
 // Messages from a rank to itself.
 #include "p2p/fixture.hpp"
 
+#include <mpi-ext.h>
+
 namespace nbx::test {
 namespace {
 
@@ -36,6 +38,36 @@ TEST_P(Self, EveryModeWaitsForALateReceive)
         }
     }
 }
+
+// Unlike MPI_Test, MPI_Testsome looks only before it makes progress.
+TEST_P(Self, ABlockingSendCompletesThePostedReceive)
+{
+    for (const Mode mode : {Mode::standard, Mode::synchronous}) {
+        Buffer buffer{8};
+        MPI_Request request = start_receive(buffer, {rank, 2, comm});
+        const Bytes data(8);
+        (mode == Mode::standard ? MPI_Send : MPI_Ssend)(data.data(), 8, MPI_BYTE, rank, 2, comm);
+        int complete = 0;
+        int index = 0;
+        MPI_Testsome(1, &request, &complete, &index, MPI_STATUSES_IGNORE);
+        EXPECT_EQ(complete, 1) << mode;
+    }
+}
+
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+TEST_P(Self, ARevokedCommunicatorSaysSo)
+{
+    MPI_Comm copy = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &copy);
+    MPI_Comm_set_errhandler(copy, MPI_ERRORS_RETURN);
+    MPIX_Comm_revoke(copy);
+    int is_revoked = 0;
+    MPIX_Comm_is_revoked(copy, &is_revoked);
+    EXPECT_TRUE(is_revoked);
+    EXPECT_EQ(MPI_Send(nullptr, 0, MPI_BYTE, 0, 0, copy), MPIX_ERR_REVOKED);
+    MPI_Comm_free(&copy);
+}
+#endif
 
 } // namespace
 } // namespace nbx::test

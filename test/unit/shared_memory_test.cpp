@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The arena, and the socket through which a neighbour gets it.
+#include "opal/mca/common/nbx/arena.hpp"
+#include "opal/mca/common/nbx/local_socket.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace nbx {
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+class SharedMemory : public testing::Test {
+protected:
+    struct stat file_status() const
+    {
+        struct stat status {};
+        fstat(arena->file().get(), &status);
+        return status;
+    }
+    std::size_t resident_bytes() const { return file_status().st_blocks * 512; }
+
+    std::unique_ptr<Arena> arena = std::move(*Arena::create());
+};
+
+TEST_F(SharedMemory, BlocksAreAlignedZeroedAndSeenThroughAView)
+{
+    ArenaView view{arena->file().address()};
+    for (const std::size_t size : {1UL, 1UL, 5000UL, Arena::largest_cached + 1, Arena::chunk_unit, 1UL}) {
+        for (const std::size_t alignment : {16UL, 4096UL, 1UL << 21}) {
+            const auto block = arena->allocate(size, alignment);
+            ASSERT_TRUE(block);
+            EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block->data()) % alignment, 0U);
+            EXPECT_EQ(std::exchange(block->data()[size - 1], std::byte{7}), std::byte{0});
+            const auto mapped = view.map(block->address());
+            ASSERT_TRUE(mapped);
+            EXPECT_EQ(mapped->get()[size - 1], std::byte{7});
+        }
+    }
+}
+
+TEST_F(SharedMemory, RefusesMoreThanTheHostHas)
+{
+    const auto block = arena->allocate(std::size_t{1} << 60);
+    ASSERT_FALSE(block);
+    EXPECT_EQ(block.reason().cause, Cause::out_of_memory);
+}
+
+TEST_F(SharedMemory, FreeingTouchesNoPage)
+{
+    std::vector<Block> blocks(2000);
+    std::generate(blocks.begin(), blocks.end(), [&] { return std::move(*arena->allocate(132 << 10)); });
+    const Block keeps_the_last_chunk = std::move(blocks.back());
+    blocks.clear();
+    EXPECT_EQ(resident_bytes(), 0U);
+}
+
+TEST_F(SharedMemory, RandomBlocksStartZeroKeepTheirBytesAndGoBack)
+{
+    struct Filled {
+        Block block;
+        std::size_t size = 0;
+        std::byte value{};
+
+        bool holds(std::byte wanted) const
+        {
+            return size == 0 || (block.data()[0] == wanted &&
+                                 std::equal(block.data() + 1, block.data() + size, block.data()));
+        }
+    };
+    std::mt19937 random{12}; // NOLINT(cert-msc*): repeatable on purpose
+    std::vector<Filled> slots(64);
+    for (int step = 0; step < 3000; ++step) {
+        Filled &slot = slots[random() % slots.size()];
+        ASSERT_TRUE(slot.holds(slot.value)) << "step " << step;
+        const std::size_t size = 1 + random() % (std::size_t{2} << random() % 21);
+        slot = {std::move(*arena->allocate(size, std::size_t{1} << random() % 16)), size,
+                std::byte(1 + step % 255)};
+        ASSERT_TRUE(slot.holds(std::byte{0})) << "step " << step;
+        std::fill_n(slot.block.data(), size, slot.value);
+    }
+    EXPECT_LE(file_status().st_size, 64 * mebibyte);
+    slots.clear();
+    EXPECT_LE(resident_bytes(), 2 * mebibyte);
+}
+
+// A child asks, as `user`, while this process serves.
+class SharedMemoryOverSocket : public SharedMemory {
+protected:
+    bool child_gets_the_file(uid_t user)
+    {
+        const pid_t child = fork();
+        if (child == 0) {
+            if (setuid(user) != 0 || !LocalSocket::wake(socket.address())) {
+                _exit(2);
+            }
+            const auto file = LocalSocket::request_file(socket.address());
+            _exit(file && file->address().inode == arena->file().address().inode ? 0 : 1);
+        }
+        int status = 0;
+        while (waitpid(child, &status, WNOHANG) == 0) {
+            was_woken = socket.serve(arena->file()) || was_woken;
+        }
+        EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) != 2);
+        return status == 0;
+    }
+
+    LocalSocket socket = std::move(*LocalSocket::open());
+    bool was_woken = false;
+};
+
+TEST_F(SharedMemoryOverSocket, ReachesTheSameUser)
+{
+    EXPECT_TRUE(child_gets_the_file(getuid()));
+    EXPECT_TRUE(was_woken);
+}
+
+TEST_F(SharedMemoryOverSocket, IsRefusedToAnotherUserWhoKnowsTheSecret)
+{
+    if (getuid() != 0) {
+        GTEST_SKIP() << "only root can become another user";
+    }
+    EXPECT_FALSE(child_gets_the_file(65534));
+    EXPECT_FALSE(was_woken);
+}
+
+TEST_F(SharedMemoryOverSocket, IgnoresAWrongSecret)
+{
+    LocalSocket::Address guessed = socket.address();
+    ++guessed.secret.back();
+    ASSERT_TRUE(LocalSocket::wake(guessed));
+    EXPECT_FALSE(socket.serve(arena->file()));
+}
+
+} // namespace
+} // namespace nbx
