@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <mpi.h>
 
+#include <malloc.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 
 enum { WORDS = 1 << 15, MOST_MAPPINGS = 1 << 21 };
 
-static int rank, ranks, errors;
+static int rank, ranks, target, errors;
 static long memory[WORDS], sent[WORDS], fetched[WORDS];
 
 /* What a hardship has taken. */
@@ -34,25 +35,25 @@ static void wait_for(int error, MPI_Request *request)
     note(error != MPI_SUCCESS ? error : MPI_Wait(request, MPI_STATUS_IGNORE));
 }
 
-/* Only the last rank is an origin, and rank 0 its target. So the other ranks do nothing but wait. */
+/* Only the last rank is an origin, and the others do nothing but wait. */
 static bool use(MPI_Win window)
 {
     const long one = 1;
     long old = 0;
     MPI_Request request = MPI_REQUEST_NULL;
-    note(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window));
-    note(MPI_Put(sent, WORDS, MPI_LONG, 0, 0, WORDS, MPI_LONG, window));
-    note(MPI_Win_flush(0, window));
-    wait_for(MPI_Rget(fetched, WORDS, MPI_LONG, 0, 0, WORDS, MPI_LONG, window, &request), &request);
+    note(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, window));
+    note(MPI_Put(sent, WORDS, MPI_LONG, target, 0, WORDS, MPI_LONG, window));
+    note(MPI_Win_flush(target, window));
+    wait_for(MPI_Rget(fetched, WORDS, MPI_LONG, target, 0, WORDS, MPI_LONG, window, &request), &request);
     /* A request that says it has succeeded must have its data, whatever fails later. */
     if (errors == 0 && memcmp(sent, fetched, sizeof sent) != 0) {
         fputs("probe: wrong: a request succeeded without its data\n", stderr);
     }
-    note(MPI_Accumulate(&one, 1, MPI_LONG, 0, 0, 1, MPI_LONG, MPI_SUM, window));
-    wait_for(MPI_Rget_accumulate(&one, 1, MPI_LONG, &old, 1, MPI_LONG, 0, 0, 1, MPI_LONG, MPI_SUM, window,
-                                 &request),
+    note(MPI_Accumulate(&one, 1, MPI_LONG, target, 0, 1, MPI_LONG, MPI_SUM, window));
+    wait_for(MPI_Rget_accumulate(&one, 1, MPI_LONG, &old, 1, MPI_LONG, target, 0, 1, MPI_LONG, MPI_SUM,
+                                 window, &request),
              &request);
-    note(MPI_Win_unlock(0, window));
+    note(MPI_Win_unlock(target, window));
     return old == sent[0] + 1;
 }
 
@@ -83,6 +84,11 @@ static void use_up_descriptors(void)
 /* Neighbouring pages with different rights are separate mappings. */
 static void use_up_mappings(void)
 {
+    /* The heap cannot grow either afterwards, so it is given some room first. */
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    void *volatile room = malloc(4 << 20);
+    free(room);
     const size_t page = (size_t)getpagesize();
     mappings =
         mmap(NULL, MOST_MAPPINGS * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -155,6 +161,7 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    target = ranks > 3 ? 1 : 0; /* nbx connects to the next rank at once, and to no other */
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     for (int index = 0; index < WORDS; ++index) {
         sent[index] = 7 + index;
@@ -180,7 +187,7 @@ int main(int argc, char **argv)
     }
     recover();
     note(MPI_Win_free(&window));
-    is_right = is_right && (rank != 0 || memory[0] == sent[0] + 2);
+    is_right = is_right && (rank != target || memory[0] == sent[0] + 2);
     MPI_Allreduce(MPI_IN_PLACE, &errors, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (errors == 0 && !is_right) {
         fputs("probe: wrong: the data\n", stderr);

@@ -4,6 +4,7 @@
 #include "ompi/mca/osc/nbx/start/agreement.hpp"
 #include "ompi/mca/osc/nbx/start/creation.hpp"
 #include "ompi/mca/osc/nbx/start/route_summary.hpp"
+#include "ompi/mca/osc/nbx/window/lifetime.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -27,6 +28,17 @@ RuntimeSettings settings_from(const nbx_parameters_t &parameters)
     return settings;
 }
 
+// Open MPI forgets a window whose MPI_Win_free has failed. Its memory must still be unregistered before UCX
+// ends.
+void abandon_remaining_windows(const Engine &engine) noexcept
+try {
+    for (Window *window : engine.open_windows()) {
+        abandon(std::unique_ptr<Window>{window});
+    }
+} catch (const std::bad_alloc &) {
+    nbx_print("osc/nbx: no memory to close the remaining windows");
+}
+
 } // namespace
 
 Component::~Component()
@@ -40,6 +52,7 @@ Component::~Component()
     }
     for (Engine *engine : engines_) {
         engine->stop();
+        abandon_remaining_windows(*engine);
     }
 }
 

@@ -84,6 +84,17 @@ void Engine::release_id(WindowId id) noexcept
     free_slots_.push_back(id.slot);
 }
 
+std::vector<Window *> Engine::open_windows() const
+{
+    std::vector<Window *> windows;
+    for (const Slot &slot : slots_) {
+        if (slot.window != nullptr) {
+            windows.push_back(slot.window);
+        }
+    }
+    return windows;
+}
+
 void Engine::unwatch(Target &target) noexcept
 {
     if (target.watch_index != Target::not_listed) {

@@ -38,6 +38,7 @@ public:
     WindowId reserve_id();
     void open(WindowId id, Window &window);
     void release_id(WindowId id) noexcept;
+    std::vector<Window *> open_windows() const;
     std::size_t window_count() const noexcept { return slots_.size() - free_slots_.size(); }
 
     void watch(Target &target)

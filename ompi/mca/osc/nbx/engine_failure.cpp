@@ -38,10 +38,8 @@ void Engine::spread_failure()
         return;
     }
     aftermath_.failures_before_announcing = worker_.failure_count();
-    for (const Slot &slot : slots_) {
-        if (slot.window != nullptr) {
-            announce_failure(*slot.window);
-        }
+    for (Window *window : open_windows()) {
+        announce_failure(*window);
     }
 }
 

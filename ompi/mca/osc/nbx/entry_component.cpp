@@ -5,6 +5,7 @@
 #include "ompi/mca/osc/nbx/glue/start_up.h"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 #include "ompi/mca/osc/nbx/window/lifetime.hpp"
+#include "opal/mca/common/nbx/limits.hpp"
 #include "opal/mca/common/nbx/parameters.hpp"
 
 using namespace nbx::osc;
@@ -73,11 +74,20 @@ int nbx_component_progress(void)
     return static_cast<int>(component->progress());
 }
 
+void nbx_abort_for_lack_of_memory(void)
+{
+    nbx::MemoryReserve::spend();
+    guarded(static_cast<int>(nbx_own_name()), "making a window", [] {
+        return Status{nbx::blame_limit({nbx::Cause::out_of_memory, "allocating", "out of memory"})};
+    });
+    nbx_end_job();
+}
+
 int nbx_component_query(const nbx_creation_t *creation)
 try {
     return component->query(*creation);
 } catch (const std::exception &) {
-    nbx_abort_for_lack_of_memory(creation->comm);
+    nbx_abort_for_lack_of_memory();
     return -1;
 }
 
@@ -91,7 +101,7 @@ try {
     }
     return error_class;
 } catch (const std::exception &) {
-    nbx_abort_for_lack_of_memory(creation->comm);
+    nbx_abort_for_lack_of_memory();
     return MPI_ERR_NO_MEM;
 }
 

@@ -2,6 +2,7 @@
 #include "opal/mca/common/nbx/limits.hpp"
 
 #include "opal/mca/common/nbx/descriptor.hpp"
+#include "opal/mca/common/nbx/reserve.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
@@ -95,13 +96,19 @@ std::uint64_t count_mappings() noexcept
     return count;
 }
 
-// The call that failed may have let go of a few since.
-constexpr unsigned slack = 2;
+std::uint64_t most_mappings() noexcept
+{
+    const Descriptor limit{open("/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC)};
+    std::array<char, 32> digits{};
+    return read(limit.get(), digits.data(), digits.size() - 1) > 0 ? std::strtoull(digits.data(), nullptr, 10)
+                                                                   : UINT64_MAX;
+}
 
 Reason blame_memory_limit(Reason reason)
 {
-    const std::uint64_t most = number_in_file("/proc/sys/vm/max_map_count", UINT64_MAX);
-    if (count_mappings() + slack >= most) {
+    constexpr unsigned slack = 8; // a few may have been let go since the failure
+    if (const std::uint64_t most = most_mappings(); count_mappings() + slack >= most) {
+        MemoryReserve::spend(); // even the heap cannot grow now
         reason.cause = Cause::out_of_memory;
         reason.setting = text("vm.max_map_count=", most);
         reason.fix = "This process has no mappings left. Raise the limit with sysctl.";
@@ -165,12 +172,17 @@ bool is_dev_shm_small(std::size_t workers) noexcept
     return free_bytes_in_dev_shm().value_or(needed) < needed;
 }
 
+bool mentions_no_descriptors(std::string_view words) noexcept
+{
+    return mentions(words, "Too many open files") || mentions(words, "maximal number of files");
+}
+
 Reason blame_limit(Reason reason)
 {
     const bool may_be_pinning =
         reason.cause == Cause::registration_failed || reason.cause == Cause::ucx_failed;
     // UCX often logs the cause at a level that is off, and returns only "Input/output error".
-    if (mentions(reason.words, "Too many open files") ||
+    if (mentions_no_descriptors(reason.words) ||
         (reason.cause == Cause::ucx_failed && check_spare_descriptors(1))) {
         reason.cause = Cause::descriptor_limit;
         reason.setting = name_limit(Limit::open_files);

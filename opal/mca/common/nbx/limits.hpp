@@ -23,6 +23,8 @@ std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept;
 // Whether UCX's posix transport would lack room for that many workers on this host.
 bool is_dev_shm_small(std::size_t workers) noexcept;
 
+// In the system's words or in UCX's.
+bool mentions_no_descriptors(std::string_view words) noexcept;
 // Gives a failure the cause and setting of the limit that its words point to, if any.
 Reason blame_limit(Reason reason);
 // The same for a failure to start workers that use the posix transport, of which this host has that many.

@@ -116,6 +116,7 @@ Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &setting
             settings.remark(setting.typed.assignment() + ": " + setting.remark);
         }
     }
+    watch_log_for_shortages();
     alive = *runtime;
     return runtime;
 }

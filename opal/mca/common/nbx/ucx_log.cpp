@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/ucx_log.hpp"
 
+#include "opal/mca/common/nbx/glue/glue.h"
 #include "opal/mca/common/nbx/handles.hpp"
 #include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/reserve.hpp"
 #include "opal/mca/common/nbx/wording.hpp"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdarg>
 #include <cstdlib>
 #include <new>
@@ -39,7 +42,58 @@ ucs_log_func_rc_t keep(const char * /*file*/, unsigned /*line*/, const char * /*
     return UCS_LOG_FUNC_RC_STOP;
 }
 
+std::atomic<unsigned> shortages{0};
+
+void tell_of_shortage(const char *line) noexcept
+try {
+    const Reason reason =
+        blame_limit({Cause::out_of_memory, "serving other ranks", text("UCX says \"", line, "\"")});
+    nbx_print(text("nbx: rank ", static_cast<std::uint32_t>(nbx_own_name()), ": ", describe(reason)).c_str());
+} catch (const std::bad_alloc &) {
+    nbx_print("nbx: [out-of-memory] serving other ranks");
+}
+
+// May run on UCX's own thread.
+ucs_log_func_rc_t note_shortage(const char * /*file*/, unsigned /*line*/, const char * /*function*/,
+                                ucs_log_level_t level, const ucs_log_component_config_t * /*component*/,
+                                const char *format, va_list arguments) noexcept
+{
+    if (level != UCS_LOG_LEVEL_ERROR) {
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    }
+    std::array<char, 1024> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    if ((mentions_no_descriptors(line.data()) || mentions(line.data(), "Out of memory")) &&
+        shortages++ == 0) {
+        tell_of_shortage(line.data());
+        MemoryReserve::spend();
+    }
+    return UCS_LOG_FUNC_RC_CONTINUE;
+}
+
 } // namespace
+
+Reason failure_of(const char *step, ucs_status_t status)
+{
+    const Cause cause = status == UCS_ERR_NO_MEMORY ? Cause::out_of_memory : Cause::ucx_failed;
+    return blame_limit({cause, step, ucs_status_string(status)});
+}
+
+void watch_log_for_shortages()
+{
+    static bool is_watching = false;
+    const std::lock_guard turn{handler_stack};
+    if (!std::exchange(is_watching, true)) {
+        ucs_log_push_handler(note_shortage);
+    }
+    shortages = 0;
+}
+
+bool is_ucx_starved() noexcept
+{
+    constexpr unsigned most_shortages = 100;
+    return shortages.load(std::memory_order_relaxed) > most_shortages;
+}
 
 LogCapture::LogCapture() : turn_{handler_stack}, outer_{std::exchange(captured, &lines_)}
 {

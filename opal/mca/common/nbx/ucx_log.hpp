@@ -32,6 +32,16 @@ private:
     std::vector<std::string> lines_;
 };
 
+// For a call on the data path, whose log is not captured.
+Reason failure_of(const char *step, ucs_status_t status);
+
+// UCX accepts connections and grows its pools outside any call that could return an error. If it then runs
+// out of descriptors, memory or mappings, it only logs that, and may abort or retry for ever. From this call
+// on, the first such line is followed by the limit's reason code, and releases the memory reserve.
+void watch_log_for_shortages();
+// Whether there have been so many that UCX must be retrying in vain.
+bool is_ucx_starved() noexcept;
+
 // What a function of UCX prints to the stream that it is given.
 Result<std::string> printed_by(const char *step, const std::function<void(std::FILE *)> &print);
 

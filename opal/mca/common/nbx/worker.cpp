@@ -2,7 +2,7 @@
 #include "opal/mca/common/nbx/worker.hpp"
 
 #include "opal/mca/common/nbx/helper.hpp"
-#include "opal/mca/common/nbx/limits.hpp"
+#include "opal/mca/common/nbx/ucx_log.hpp"
 
 #include <new>
 
@@ -102,6 +102,9 @@ inline unsigned Worker::poll_ucx() noexcept
     if (events != 0) {
         expect_ucx_traffic();
     }
+    if (is_ucx_starved() && !failure_) [[unlikely]] {
+        fail("making progress", UCS_ERR_NO_MEMORY);
+    }
     return events;
 }
 
@@ -177,13 +180,12 @@ void Worker::fail(const Reason &reason) noexcept
 
 void Worker::fail(const char *step, ucs_status_t status) noexcept
 {
-    MemoryReserve::spend(); // telling the others takes memory
     try {
-        const Cause cause = status == UCS_ERR_NO_MEMORY ? Cause::out_of_memory : Cause::ucx_failed;
-        fail(failure_ ? *failure_ : blame_limit({cause, step, ucs_status_string(status)}));
+        fail(failure_ ? *failure_ : failure_of(step, status));
     } catch (const std::bad_alloc &) {
         fail({Cause::out_of_memory, {}, {}});
     }
+    MemoryReserve::spend(); // telling the others takes memory
 }
 
 std::vector<RequestHandle> Worker::close_endpoints()

@@ -17,6 +17,9 @@ int nbx_component_progress(void);
 /* Collective. The same priority on all ranks, negative to decline. */
 int nbx_component_query(const nbx_creation_t *creation);
 
+/* While a window is being made: the other ranks are in a collective that we cannot join. */
+void nbx_abort_for_lack_of_memory(void);
+
 /* Counters, which run for the life of the process and can be read at any time. The name is NULL after the
  * last. */
 const char *nbx_counter_name(size_t index);

@@ -62,7 +62,7 @@ int nbx_module_create(const nbx_creation_t *creation, void **base)
 {
     nbx_module_t *module = calloc(1, sizeof *module);
     if (module == NULL) {
-        nbx_abort_for_lack_of_memory(creation->comm);
+        nbx_abort_for_lack_of_memory();
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     void *memory = NULL;

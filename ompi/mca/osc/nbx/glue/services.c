@@ -91,9 +91,3 @@ void nbx_end_job(void)
 {
     ompi_rte_abort(MPI_ERR_OTHER, NULL);
 }
-
-void nbx_abort_for_lack_of_memory(ompi_communicator_t *comm)
-{
-    nbx_print("osc/nbx: out of memory while making a window");
-    ompi_mpi_abort(comm, MPI_ERR_OTHER);
-}

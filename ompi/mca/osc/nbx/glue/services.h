@@ -38,8 +38,6 @@ void nbx_end_job(void);
 
 /* Whether osc_nbx_verbose or osc_base_verbose asks for remarks. */
 bool nbx_is_verbose(void);
-/* While a window is being made: the other ranks are in a collective that we cannot join. */
-void nbx_abort_for_lack_of_memory(struct ompi_communicator_t *comm);
 
 #ifdef __cplusplus
 }

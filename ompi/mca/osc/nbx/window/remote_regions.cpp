@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/remote_regions.hpp"
 
+#include "opal/mca/common/nbx/ucx_log.hpp"
+
 namespace nbx::osc {
 
 Result<ucp_rkey_h> RemoteRegion::key_for(ucp_ep_h endpoint)
@@ -9,7 +11,7 @@ Result<ucp_rkey_h> RemoteRegion::key_for(ucp_ep_h endpoint)
         ucp_rkey_h unpacked = nullptr;
         if (const ucs_status_t status = ucp_ep_rkey_unpack(endpoint, packed_key.data(), &unpacked);
             status != UCS_OK) {
-            return Reason{Cause::ucx_failed, "unpacking a remote key", ucs_status_string(status)};
+            return failure_of("unpacking a remote key", status);
         }
         key.reset(unpacked);
     }
