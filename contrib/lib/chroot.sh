@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # the script that sources this file sets "release"
 # Runs the script's arguments in a root of that Debian release.
 self=$(realpath "$0")
+# shellcheck source=common.sh
 . "$(dirname "$0")/lib/common.sh"
 . "$root/contrib/lib/debian.sh"
 

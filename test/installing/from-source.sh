@@ -61,6 +61,7 @@ install_as_user() {
         make install
         make clean
         ~/nbx/bin/nbx-env contrib/demo --installed
+        ~/nbx/bin/nbx-doctor
         make uninstall
         [[ -z $(find ~/nbx ! -type d) ]]'
 }

@@ -55,6 +55,8 @@ WindowPair::~WindowPair()
         window->close();
     }
     deliver_all();
+    // A forged message can fail the worker for good, and starting another for the next pair would be slow.
+    const_cast<std::optional<Reason> &>(engine().worker().failure()).reset();
 }
 
 void WindowPair::deliver_all() const
