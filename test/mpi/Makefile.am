@@ -3,7 +3,8 @@
 AUTOMAKE_OPTIONS = -Wno-gnu
 
 AM_CPPFLAGS = -I$(srcdir) @MPI_CPPFLAGS@ @UCX_CPPFLAGS@
-AM_CXXFLAGS = $(NBX_CXXFLAGS) @GTEST_CFLAGS@ -fvisibility=default -pthread
+# Open MPI 6.0 deprecates calls for which 4.1 has no replacement.
+AM_CXXFLAGS = $(NBX_CXXFLAGS) @GTEST_CFLAGS@ -fvisibility=default -pthread -Wno-deprecated-declarations
 AM_CFLAGS = $(NBX_CFLAGS) @HWLOC_CPPFLAGS@
 # Fully optimised, these sources would take longer to compile than to run.
 CXXFLAGS = @CXXFLAGS@ -Og -g1

@@ -7,6 +7,8 @@ passed=0 failed=0 skipped=0
 export MPIRUN=${MPIRUN:-mpirun} NBX_ENV=${NBX_ENV:-$PWD/../../contrib/nbx-env}
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
+# With threads, the fast boxes of Open MPI 6.0.0rc2 hang even a program that has no window.
+[[ $("$MPIRUN" --version 2>&1) != *') 6.0.0'* ]] || export OMPI_MCA_btl_sm_fbox_max=0
 
 # launch ROUTE RANKS PROGRAM [ARGUMENT...]
 launch() {

@@ -32,4 +32,4 @@ check-slow: $(check_PROGRAMS) $(check_LTLIBRARIES) $(optional_programs)
 
 .PHONY: check-slow
 
-EXTRA_DIST = cases coarrays.f90 commands.sh run slow-cases topologies with_shmem.c
+EXTRA_DIST = cases coarrays.f90 commands.sh run slow-cases topologies with_shmem.c without-ucx.conf

@@ -13,6 +13,8 @@ wrapper=() placement=()
 unset "${!UCX_@}" "${!OMPI_MCA_@}" "${!PMIX_MCA_@}" "${!HWLOC_@}"
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
 export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_osc_nbx_report=1
+# Debian 12 and 13 exclude these. Debian testing does not, and they would complain of wrong settings by themselves.
+[[ $OMPI_VERSION != 6.* ]] || export OMPI_MCA_mca_base_param_files=$here/without-ucx.conf
 
 limited() { TMPDIR=$scratch timeout -k 5 "${limit_s:-60}" "$@"; }
 
@@ -43,6 +45,12 @@ with_pml_ucx() { OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devi
 sabotaged() {
     [[ $1 == launch ]] || return 2
     launch "$2" "LD_PRELOAD=$saboteur" "${@:3}"
+}
+
+under_thread_sanitizer() {
+    [[ $1 == launch ]] || return 2
+    launch "$2" "LD_PRELOAD=$(gcc -print-file-name=libtsan.so)" TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+        OMPI_MCA_memory=^patcher UCX_MEM_EVENTS=n PMIX_MCA_gds=hash setarch -R "${@:3}"
 }
 
 # on_hosts H1 H2 CMD...: with that many ranks on each of two hosts.
@@ -229,17 +237,23 @@ repeat() {
     echo "$clean clean runs"
 }
 
+runs_without_nbx() { OMPI_MCA_osc=^nbx,ucx scratch=$work launch 2 "$@" </dev/null; }
+
 has_hosts() { [[ $(id -u) == 0 ]] && "$source_root/contrib/rigs/hosts" 1 true; }
 has_mounts() { unshare -m true; }
 has_shmem() { [[ -x with_shmem ]]; }
-has_coarrays() { [[ -x coarrays ]]; }
+# OpenCoarrays 2.10 corrupts its heap in programs that GCC 16 has compiled.
+has_coarrays() { [[ -x coarrays ]] && { (($(gfortran -dumpversion | cut -d. -f1) < 16)) || runs_without_nbx ./coarrays; }; }
 has_openmpi4() { [[ $OMPI_VERSION == 4.* ]]; }
 has_openmpi5() { [[ $OMPI_VERSION == 5.* ]]; }
 has_sessions() { ! has_openmpi4; }
 has_noisy_osc_ucx() { ! has_openmpi4 && has_stock_ucx && has_no_rdma; }
 has_user_namespaces() { unshare -U -r true; }
 has_pmi() { "$OMPI_INFO" --parsable | grep '^mca:pmix:flux:'; }
-has_monitoring() { "$OMPI_INFO" --parsable | grep '^mca:osc:monitoring:'; }
+# In Open MPI 6.0.0rc2, monitoring crashes MPI_Init even without nbx.
+has_monitoring() {
+    "$OMPI_INFO" --parsable | grep '^mca:osc:monitoring:' && OMPI_MCA_pml_monitoring_enable=2 runs_without_nbx ./probe
+}
 has_thread_sanitizer() { [[ -e $(gcc -print-file-name=libtsan.so) ]]; }
 has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
 has_hiding_file() { [[ -n $HIDING_FILE ]]; }

@@ -172,6 +172,12 @@ int main(int argc, char **argv)
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
     MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    /* UCX itself needs memory to finish a connection, so some cases have it do that first. */
+    if (getenv("CONNECTED") != NULL) {
+        MPI_Win_lock_all(0, window);
+        MPI_Get(fetched, WORDS, MPI_LONG, ranks - 1 - rank, 0, WORDS, MPI_LONG, window);
+        MPI_Win_unlock_all(window);
+    }
     /* Open MPI gets what it needs for the later barriers. */
     for (int round = 0; round < 100; ++round) {
         MPI_Barrier(MPI_COMM_WORLD);

@@ -16,6 +16,7 @@ struct Extent {
     std::uint64_t size = 0;
 
     std::uint64_t end() const noexcept { return start + size; }
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the generated 0 for a pointer
     auto operator<=>(const Extent &) const = default;
 };
 

@@ -257,10 +257,13 @@ void Runtime::close_endpoints()
         auto requests = worker->close_endpoints();
         std::move(requests.begin(), requests.end(), std::back_inserter(closing));
     }
-    const auto deadline = std::chrono::steady_clock::now() + closing_patience;
+    // Only silence uses up the patience: UCX can crash if a worker is destroyed while it answers a get.
+    auto deadline = std::chrono::steady_clock::now() + closing_patience;
     spin_until([&] {
         for (const auto &worker : workers_) {
-            ucp_worker_progress(worker->get());
+            if (ucp_worker_progress(worker->get()) != 0) {
+                deadline = std::chrono::steady_clock::now() + closing_patience;
+            }
         }
         std::erase_if(
             closing, [](auto &request) { return ucp_request_check_status(request.get()) != UCS_INPROGRESS; });

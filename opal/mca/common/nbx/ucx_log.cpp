@@ -43,6 +43,7 @@ ucs_log_func_rc_t keep(const char * /*file*/, unsigned /*line*/, const char * /*
 }
 
 std::atomic<unsigned> shortages{0};
+constexpr unsigned most_shortages = 100;
 
 void tell_of_shortage(const char *line) noexcept
 try {
@@ -54,7 +55,7 @@ try {
 }
 
 // May run on UCX's own thread.
-ucs_log_func_rc_t note_shortage(const char * /*file*/, unsigned /*line*/, const char * /*function*/,
+ucs_log_func_rc_t note_shortage(const char *file, unsigned /*line*/, const char * /*function*/,
                                 ucs_log_level_t level, const ucs_log_component_config_t * /*component*/,
                                 const char *format, va_list arguments) noexcept
 {
@@ -63,8 +64,11 @@ ucs_log_func_rc_t note_shortage(const char * /*file*/, unsigned /*line*/, const 
     }
     std::array<char, 1024> line{};
     std::vsnprintf(line.data(), line.size(), format, arguments);
-    if ((mentions_no_descriptors(line.data()) || mentions(line.data(), "Out of memory")) &&
-        shortages++ == 0) {
+    if (!mentions_no_descriptors(line.data()) && !mentions(line.data(), "Out of memory")) {
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    }
+    // UCX retries most things, but it drops a request to connect, and the peer would wait for ever.
+    if (shortages.fetch_add(mentions(file, "wireup") ? most_shortages + 1 : 1) == 0) {
         tell_of_shortage(line.data());
         MemoryReserve::spend();
     }
@@ -91,7 +95,6 @@ void watch_log_for_shortages()
 
 bool is_ucx_starved() noexcept
 {
-    constexpr unsigned most_shortages = 100;
     return shortages.load(std::memory_order_relaxed) > most_shortages;
 }
 

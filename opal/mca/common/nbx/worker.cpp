@@ -102,7 +102,8 @@ inline unsigned Worker::poll_ucx() noexcept
     if (events != 0) {
         expect_ucx_traffic();
     }
-    if (is_ucx_starved() && !failure_) [[unlikely]] {
+    // Again and again, because the news of this failure cannot get out either.
+    if (is_ucx_starved()) [[unlikely]] {
         fail("making progress", UCS_ERR_NO_MEMORY);
     }
     return events;
