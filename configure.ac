@@ -28,9 +28,10 @@ NBX_CHOOSE_DIRECTORIES
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [CFLAGS="$CFLAGS -Werror" CXXFLAGS="$CXXFLAGS -Werror"])
 AC_SUBST([NBX_WARNINGS], ["-Wall -Wextra"])
+AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug], [compile nbx's assertions and protocol traces])])
 
 dnl Only C sees Open MPI's internal headers, so the compiler keeps them inside the glue.
-NBX_SUBSTITUTE([$NBX_WARNINGS $OMPI_INTERNAL_CPPFLAGS], [$NBX_WARNINGS])
+NBX_SUBSTITUTE([test "$enable_debug" = yes], [$NBX_WARNINGS $OMPI_INTERNAL_CPPFLAGS], [$NBX_WARNINGS])
 dnl common/nbx gets no mpi.h: in Open MPI's tree it is built before that header is complete.
 AC_SUBST([common_nbx_CPPFLAGS], ["$UCX_CPPFLAGS $HWLOC_CPPFLAGS"])
 AC_SUBST([common_nbx_LDFLAGS], ["-Wl,-z,defs"])

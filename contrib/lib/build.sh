@@ -38,6 +38,10 @@ configure_build() {
     echo "$wanted" >"$build/configured-for"
 }
 
+# Several scripts share each of these two builds. Other options would make configure_build clean it.
+configure_debug_build() { configure_build check --enable-werror --enable-debug; }
+configure_release_build() { configure_build release --enable-werror; }
+
 build_nbx() {
     say "Building nbx"
     logged "$build/make.log" make -C "$build" -j"$jobs"
@@ -45,7 +49,7 @@ build_nbx() {
 
 # Sets $tests to the directory of the MPI test programs in contrib/check's build, which it brings up to date.
 build_tests() {
-    configure_build check --enable-werror
+    configure_debug_build
     build_nbx
     tests=$build/test/mpi
     logged "$build/make.log" make -C "$tests" -j"$jobs" check-programs

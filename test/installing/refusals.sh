@@ -39,6 +39,6 @@ part_refusals() {
         step "Open MPI's summary says: ${reason//\\/}" prints "^nbx is left out: .*$reason" cat "$unfit/output"
     done
     step "Open MPI is then configured to build without nbx" leaves_nbx_out "$unfit"
-    configure_build check --enable-werror
+    configure_debug_build
     step "nbx's own configure refuses Open MPI 7 by name" stand_alone_refuses_open_mpi_7 "$build"
 }

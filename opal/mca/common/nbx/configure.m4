@@ -36,11 +36,13 @@ AC_DEFUN([NBX_CHECK_UCX_VERSION], [
     AS_IF([test "$nbx_ucx_is_new_enough" = yes], [$2], [$3])
 ])
 
-dnl NBX_SUBSTITUTE(EXTRA-CFLAGS, EXTRA-CXXFLAGS): what every nbx Makefile.am expects in either build.
+dnl NBX_SUBSTITUTE(TEST-FOR-DEBUG, EXTRA-CFLAGS, EXTRA-CXXFLAGS): what every nbx Makefile.am expects in either build.
+dnl NDEBUG changes none of Open MPI's structures. They depend on OPAL_ENABLE_DEBUG, which opal_config.h sets.
 AC_DEFUN([NBX_SUBSTITUTE], [
+    AS_IF([$1], [nbx_ndebug=-UNDEBUG], [nbx_ndebug=-DNDEBUG])
     AC_SUBST([NBX_VERSION], [NBX_RELEASE])
-    AC_SUBST([NBX_CFLAGS], ["-std=gnu11 -pthread $1"])
-    AC_SUBST([NBX_CXXFLAGS], ["-std=c++20 -pthread $2"])
+    AC_SUBST([NBX_CFLAGS], ["-std=gnu11 -pthread $nbx_ndebug $2"])
+    AC_SUBST([NBX_CXXFLAGS], ["-std=c++20 -pthread $nbx_ndebug $3"])
 ])
 
 dnl NBX_COMPILE_AS_DSO(VARIABLE): built into libmpi, nbx would make every MPI program load libstdc++.
@@ -81,7 +83,7 @@ AC_DEFUN([MCA_opal_common_nbx_CONFIG], [
            $2])
 
     dnl Since 5.0, Open MPI chooses no optimisation for C++.
-    NBX_SUBSTITUTE([-O2 -g], [-O2 -g])
+    NBX_SUBSTITUTE([test "$WANT_DEBUG" = 1], [-O2 -g], [-O2 -g])
     nbx_opal=m4_ifdef([OPAL_SET_LIB_NAME], ['$(OPAL_LIB_NAME)'], ['$(OPAL_LIB_PREFIX)open-pal'])
     common_nbx_LIBS="$common_nbx_LIBS \$(top_builddir)/opal/lib$nbx_opal.la"
     dnl Since 6.0, components link to the back end that libmpi and libmpi_abi share.
