@@ -81,4 +81,5 @@ part_script() {
     step "--remove restores the tree" in_mock_tree 5 0 removal_restores_the_tree
     step "it refuses Open MPI 7 by name" in_mock_tree 7 0 refuses_open_mpi_7
     step "it refuses another directory" refuses 'not an Open MPI source tree' "$root/contrib/install-into-tree" "$root"
+    try_check_layers
 }
