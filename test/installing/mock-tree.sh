@@ -31,7 +31,8 @@ copies_every_listed_source() {
     install_into_tree
     for directory in opal/mca/common/nbx ompi/mca/{osc,pml}/nbx ompi/tools/nbx-doctor; do
         cmp {"$root",.}/"$directory/Makefile.am"
-        grep -ohE '[a-z0-9_/-]+\.([ch]|[ch]pp|1)\b' "$root/$directory"/Makefile.{am,sources} -s >../listed || true
+        grep -shv '^#' "$root/$directory"/Makefile.{am,sources} |
+            grep -oE '[a-z0-9_/-]+\.([ch]|[ch]pp|1)\b' >../listed || true
         [[ -s ../listed ]]
         while read -r file; do
             [[ $file == link_as_cxx.cpp ]] || cmp {"$root",.}/"$directory/$file"
