@@ -81,6 +81,7 @@ void nbx_begin_serving(void)
 static int component_finalize(void)
 {
     nbx_stand_in(false);
+    nbx_comm_notes_finalize();
     if (progress_is_registered) {
         opal_progress_unregister(nbx_component_progress);
     }

@@ -52,6 +52,7 @@ void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access);
 void nbx_counters_register(const mca_base_component_t *component);
 
 void nbx_info_subscribe(ompi_win_t *win);
+void nbx_comm_notes_finalize(void);
 
 /* Elements of the predefined datatypes, by Fortran handle. */
 enum { NBX_PREDEFINED_HANDLES = 128 };
