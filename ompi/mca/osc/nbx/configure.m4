@@ -11,7 +11,7 @@ AC_DEFUN([MCA_ompi_osc_nbx_CONFIG], [
           [AC_MSG_WARN([osc/nbx is left out: ${nbx_obstacle:-common/nbx is not being built}])
            $2])
 
-    AC_SUBST([osc_nbx_CPPFLAGS], [$common_nbx_CPPFLAGS])
+    AC_SUBST([osc_nbx_CPPFLAGS], ["-DNBX_IN_TREE $common_nbx_CPPFLAGS"])
     AC_SUBST([osc_nbx_LDFLAGS], [$common_nbx_LDFLAGS])
     AC_SUBST([osc_nbx_LIBS], ["$nbx_ompi_library $common_nbx_LIBS"])
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Open MPI's monitoring. osc/monitoring wraps only the components that it knows by name, so nbx reports its
- * operations to the same tables itself. */
+/* Open MPI's monitoring. osc/monitoring wraps only the components that were in its tree when it was built.
+ * A stand-alone nbx therefore reports its operations to common/monitoring itself. That library is optional
+ * and its header is not installed, so nbx declares what it needs here, and looks the function up by name. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/group/group.h"
 
 #include <dlfcn.h>
 
-/* As in common/monitoring, whose header is not installed. */
 typedef enum { SENT, RECEIVED } direction_t;
 
 static void (*record)(int world_rank, size_t bytes, direction_t direction);
@@ -15,7 +15,9 @@ static void (*record)(int world_rank, size_t bytes, direction_t direction);
 /* Open MPI drops osc/monitoring at start-up unless monitoring is enabled. */
 void nbx_monitoring_init(void)
 {
+#ifndef NBX_IN_TREE
     record = nbx_has_component("monitoring") ? dlsym(RTLD_DEFAULT, "mca_common_monitoring_record_osc") : NULL;
+#endif
 }
 
 bool nbx_is_monitored(void)
