@@ -14,6 +14,7 @@ typedef const char *info_text_t;
 #define LONGEST_SUBSCRIBED_KEY OPAL_MAX_INFO_KEY
 #else
 typedef char *info_text_t;
+/* Open MPI 4.1 saves a key under a prefix, and refuses to subscribe to one that is too long for that. */
 #define LONGEST_SUBSCRIBED_KEY (OPAL_MAX_INFO_KEY - strlen(OPAL_INFO_SAVE_PREFIX))
 #endif
 
@@ -36,8 +37,10 @@ bool nbx_info_get(struct opal_info_t *info, const char *key, char *value, size_t
     return found != 0;
 }
 
-/* Subscribing costs several times what the rest of a window does. So this object subscribes once to each key,
- * and windows share its subscriptions, which count their references. It lasts as long as the process. */
+/* MPI_Win_set_info reaches a component only through subscriptions. Making them for each window would cost
+ * more than all the rest of creating and freeing it, and Open MPI has no call to share them. So nbx
+ * subscribes this object once to each key, and puts references to its lists into each window's table.
+ * Open MPI releases those with the window. The object itself lasts as long as the process. */
 static opal_infosubscriber_t model;
 static bool has_model;
 static pthread_mutex_t model_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The other one-sided components: standing in for osc/ucx, and asking whether any would take over. */
+/* The other one-sided components: overriding osc/ucx's query, and asking whether any would take over.
+ *
+ * Open MPI calls every component's query for each window, whatever the priorities. Since 5.0, osc/ucx's query
+ * starts a UCX context, and prints an error if it then declines. Only the user's parameter "osc" keeps a
+ * component from being asked, so a build in Open MPI's tree has to override the query too. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/mca/osc/base/base.h"
@@ -19,6 +23,18 @@ static bool is_called(const ompi_osc_base_component_t *component, const char *na
     return strcmp(component->osc_version.mca_component_name, name) == 0;
 }
 
+static ompi_osc_base_component_t *find_component(const char *name)
+{
+    mca_base_component_list_item_t *item = NULL;
+    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
+    {
+        if (is_called(component_in(item), name)) {
+            return component_in(item);
+        }
+    }
+    return NULL;
+}
+
 /* A rank without nbx still asks osc/ucx, and all ranks must come to the same choice. */
 static int query_in_place_of_stock(ompi_win_t *win, void **base, size_t size, nbx_disp_unit_t disp_unit,
                                    struct ompi_communicator_t *comm, struct opal_info_t *info, int flavor)
@@ -36,37 +52,24 @@ static bool user_named_components(void)
     return selection != NULL && selection[0] != '\0' && selection[0] != '^';
 }
 
-/* Our caller is walking the list, so osc/ucx stays in it. Our code stays mapped, so its query can stay ours.
- */
+/* Open MPI calls osc_init from a loop over its components, so nbx cannot take osc/ucx out of that list.
+ * The override is never undone: nbx's code stays mapped, and forwards the call when it is not wanted. */
 void nbx_stand_in(bool wanted)
 {
     is_standing_in = wanted && !user_named_components();
-    if (!is_standing_in) {
-        return;
-    }
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
-    {
-        ompi_osc_base_component_t *component = component_in(item);
-        if (is_called(component, "ucx") && component->osc_query != query_in_place_of_stock) {
-            stock_query = component->osc_query;
-            component->osc_query = query_in_place_of_stock;
-        }
+    ompi_osc_base_component_t *ucx = is_standing_in ? find_component("ucx") : NULL;
+    if (ucx != NULL && ucx->osc_query != query_in_place_of_stock) {
+        stock_query = ucx->osc_query;
+        ucx->osc_query = query_in_place_of_stock;
     }
 }
 
 bool nbx_has_component(const char *name)
 {
-    mca_base_component_list_item_t *item = NULL;
-    OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
-    {
-        if (is_called(component_in(item), name)) {
-            return true;
-        }
-    }
-    return false;
+    return find_component(name) != NULL;
 }
 
+/* Open MPI does not tell a component what the others answered, so nbx asks them itself. */
 bool nbx_has_successor(const nbx_creation_t *creation)
 {
     void *base = creation->base;
