@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // A libFuzzer target: any sequence of messages, to both ranks of a window that has fetches under way.
 // The sanitizers watch for any access outside the window and the fetches' buffers.
-#include "ompi/mca/osc/nbx/route/transfer.hpp"
+#include "ompi/mca/osc/nbx/proto/protocols.hpp"
 #include "test/unit/window_pair.hpp"
 
 using namespace nbx;
@@ -18,9 +18,9 @@ void start_fetches(Window &origin, Address start, Blob &result)
     for (const Cursor &into :
          {Cursor{result.data(), fetched_bytes}, Cursor{Run{address_of(result.data()), 16, 8, 8}}}) {
         Transfer transfer{NBX_GET, {}, fetched_bytes, {start, fetched_bytes}, {}, into};
-        static_cast<void>(carry_by_message(origin, target, transfer));
+        static_cast<void>(issue_by_am(origin, target, transfer));
     }
-    target.outbox.ship();
+    target.outgoing.outbox.send();
 }
 
 // A fuzzer cannot guess which generation a window has, so the input's counts from there.
@@ -28,7 +28,7 @@ void address(Blob &message, const Window &origin)
 {
     if (message.size() >= sizeof(wire::Header)) {
         auto header = load<wire::Header>(message.data());
-        const WindowId id = origin.card(static_cast<int>(header.window.slot % 2)).window;
+        const WindowId id = origin.entry(static_cast<int>(header.window.slot % 2)).window;
         header.window = {id.slot + header.window.slot / 2, id.generation + header.window.generation};
         store(message.data(), header);
     }

@@ -9,7 +9,7 @@ using namespace nbx::pml::test;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size)
 {
-    static Blob sent(wire::most_data + 100);
+    static Blob sent(wire::max_record_data + 100);
     std::array memory{Blob(24), Blob(90), Blob(0), Blob(300)};
     std::array receives{operation_on(memory[0], NBX_ANY, NBX_ANY), operation_on(memory[1], 0, 0),
                         operation_on(memory[2], 1, NBX_ANY), operation_on(memory[3], 0, 0)};
@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
         std::uint8_t words = 0;
         input(words);
         const Bytes bytes = input.take(std::min<std::size_t>(words * std::size_t{8}, input.rest().size()));
-        const std::size_t head = words % 2 == 0 ? sizeof(wire::WholeStart) : sizeof(wire::FragmentStart);
+        const std::size_t head = words % 2 == 0 ? sizeof(wire::EagerPrefix) : sizeof(wire::FragmentPrefix);
         const auto split = bytes.begin() + static_cast<std::ptrdiff_t>(std::min(head, bytes.size()));
         if (!loopback.engine().try_receive(Blob{bytes.begin(), split}, Blob{split, bytes.end()})) {
             loopback.engine().receive(Blob{bytes.begin(), bytes.end()});

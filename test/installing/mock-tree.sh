@@ -51,12 +51,12 @@ second_run_changes_nothing() {
 updates_an_older_nbx() {
     local osc=ompi/mca/osc/nbx
     install_into_tree
-    touch $osc/{glue/retired.c,retired.hpp,status.lo}
-    echo old | tee $osc/status.cpp >$osc/configure.m4
+    touch $osc/{glue/retired.c,retired.hpp,base/status.lo}
+    echo old | tee $osc/base/status.cpp >$osc/configure.m4
     touch -d '1 minute ago' configure
     install_into_tree
-    [[ ! -e $osc/glue/retired.c && ! -e $osc/retired.hpp && -e $osc/status.lo ]]
-    cmp {"$root",.}/$osc/status.cpp
+    [[ ! -e $osc/glue/retired.c && ! -e $osc/retired.hpp && -e $osc/base/status.lo ]]
+    cmp {"$root",.}/$osc/base/status.cpp
     (($(autogen_runs) == 2))
 }
 

@@ -240,6 +240,8 @@ repeat() {
 runs_without_nbx() { OMPI_MCA_osc=^nbx,ucx scratch=$work launch 2 "$@" </dev/null; }
 
 has_hosts() { [[ $(id -u) == 0 ]] && "$source_root/contrib/rigs/hosts" 1 true; }
+has_assertions() { [[ $(nm -D ../../ompi/mca/osc/nbx/.libs/mca_osc_nbx.so) == *__assert_fail* ]]; }
+has_no_assertions() { ! has_assertions; }
 has_mounts() { unshare -m true; }
 has_shmem() { [[ -x with_shmem ]]; }
 # OpenCoarrays 2.10 corrupts its heap in programs that GCC 16 has compiled.

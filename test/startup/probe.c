@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* More than nbx batches, so that UCX carries it. */
+/* More than nbx batches, so that it goes through UCX's puts and gets. */
 enum { WORDS = 1 << 15, BYTES = WORDS * sizeof(long) };
 
 static MPI_Comm comm = MPI_COMM_WORLD;

@@ -251,19 +251,19 @@ ATTACHER(process_vm_writev)
 /* NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 
 /* Such a rank differs from the others in their eyes, and they differ from it in its own. */
-static uint32_t altered(const char *card, uint32_t value)
+static uint32_t altered(const char *key, uint32_t value)
 {
-    return pretends("other-wire") && strcmp(card, "osc.nbx") == 0 ? 1000 : value;
+    return pretends("other-wire") && strcmp(key, "osc.nbx") == 0 ? 1000 : value;
 }
 
-bool nbx_card_publish(const char *card, uint32_t value)
+bool nbx_modex_put_number(const char *key, uint32_t value)
 {
-    return REAL(nbx_card_publish)(card, altered(card, value));
+    return REAL(nbx_modex_put_number)(key, altered(key, value));
 }
 
-uint32_t nbx_card_read(const char *card, uint64_t process, int patience_seconds)
+uint32_t nbx_modex_get_number(const char *key, uint64_t process, int timeout_seconds)
 {
-    return altered(card, REAL(nbx_card_read)(card, process, patience_seconds));
+    return altered(key, REAL(nbx_modex_get_number)(key, process, timeout_seconds));
 }
 
 /* Takes the place of Open MPI's own. */

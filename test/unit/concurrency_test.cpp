@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The structures that threads and processes share.
-#include "ompi/mca/osc/nbx/sync/control_block.hpp"
-#include "opal/mca/common/nbx/mailbox.hpp"
-#include "opal/mca/common/nbx/ownership.hpp"
+#include "ompi/mca/osc/nbx/memory/control_block.hpp"
+#include "opal/mca/common/nbx/shm/queue.hpp"
+#include "opal/mca/common/nbx/transport/worker_lock.hpp"
 
 #include <gtest/gtest.h>
 
@@ -12,9 +12,12 @@
 namespace nbx::osc {
 namespace {
 
-TEST(WindowLock, GrantsInOrderAndLetsReadersShare)
+// From this size on, the chunks of a split copy have their full length.
+constexpr std::uint64_t two_chunks = std::uint64_t{256} << 10;
+
+TEST(TicketLock, GrantsInOrderAndLetsReadersShare)
 {
-    WindowLock lock{};
+    TicketLock lock{};
     auto first_reader = lock.request(LockType::shared);
     auto second_reader = lock.request(LockType::shared);
     auto writer = lock.request(LockType::exclusive);
@@ -30,42 +33,42 @@ TEST(WindowLock, GrantsInOrderAndLetsReadersShare)
     EXPECT_TRUE(lock.try_acquire(late_reader));
 }
 
-TEST(WindowLock, AGuestOutOfPatiencePassesAWaitingWriterButNotOneThatHolds)
+TEST(TicketLock, AGuestOutOfPatiencePassesAWaitingWriterButNotOneThatHolds)
 {
-    WindowLock lock{};
+    TicketLock lock{};
     const auto impatient_guest = [&] {
-        auto guest = lock.request(LockType::guest);
-        EXPECT_FALSE(lock.try_acquire(guest));
-        guest.waiting_since -= WindowLock::guests_patience;
-        return guest;
+        auto lock_all = lock.request(LockType::lock_all);
+        EXPECT_FALSE(lock.try_acquire(lock_all));
+        lock_all.waiting_since -= TicketLock::bypass_delay;
+        return lock_all;
     };
     auto holder = lock.request(LockType::exclusive);
     auto writer = lock.request(LockType::exclusive);
     ASSERT_TRUE(lock.try_acquire(holder));
-    auto guest = impatient_guest();
-    EXPECT_FALSE(lock.try_acquire(guest) || lock.try_acquire(writer));
+    auto lock_all = impatient_guest();
+    EXPECT_FALSE(lock.try_acquire(lock_all) || lock.try_acquire(writer));
     lock.release(holder);
     EXPECT_FALSE(lock.try_acquire(writer));
     auto second_guest = impatient_guest();
-    EXPECT_TRUE(lock.try_acquire(guest) && lock.try_acquire(second_guest));
-    lock.release(guest);
+    EXPECT_TRUE(lock.try_acquire(lock_all) && lock.try_acquire(second_guest));
+    lock.release(lock_all);
     EXPECT_FALSE(lock.try_acquire(writer));
     lock.release(second_guest);
     EXPECT_TRUE(lock.try_acquire(writer));
 }
 
 // A guest that has been waiting for so many times the first patience.
-WindowLock::Ticket guest_after(WindowLock &lock, int patiences)
+TicketLock::Ticket guest_after(TicketLock &lock, int patiences)
 {
-    auto guest = lock.request(LockType::guest);
-    guest.waiting_since = std::chrono::steady_clock::now() - patiences * WindowLock::guests_patience;
-    return guest;
+    auto lock_all = lock.request(LockType::lock_all);
+    lock_all.waiting_since = std::chrono::steady_clock::now() - patiences * TicketLock::bypass_delay;
+    return lock_all;
 }
 
-TEST(WindowLock, GuestsThatRelieveEachOtherDoNotStarveAWriter)
+TEST(TicketLock, GuestsThatRelieveEachOtherDoNotStarveAWriter)
 {
     constexpr int epoch_in_patiences = 20;
-    WindowLock lock{};
+    TicketLock lock{};
     auto inside = guest_after(lock, 0);
     ASSERT_TRUE(lock.try_acquire(inside));
     auto writer = lock.request(LockType::exclusive);
@@ -80,9 +83,9 @@ TEST(WindowLock, GuestsThatRelieveEachOtherDoNotStarveAWriter)
     EXPECT_TRUE(lock.try_acquire(inside));
 }
 
-TEST(WindowLock, AGuestThatStaysDoesNotSlowThoseThatComeAndGo)
+TEST(TicketLock, AGuestThatStaysDoesNotSlowThoseThatComeAndGo)
 {
-    WindowLock lock{};
+    TicketLock lock{};
     auto resident = guest_after(lock, 0);
     ASSERT_TRUE(lock.try_acquire(resident));
     auto writer = lock.request(LockType::exclusive);
@@ -96,16 +99,16 @@ TEST(WindowLock, AGuestThatStaysDoesNotSlowThoseThatComeAndGo)
     EXPECT_TRUE(lock.try_acquire(writer));
 }
 
-TEST(WindowLock, NeverLetsAWriterInBesideAnyoneElse)
+TEST(TicketLock, NeverLetsAWriterInBesideAnyoneElse)
 {
     constexpr int writer_weight = 1000;
-    WindowLock lock{};
+    TicketLock lock{};
     std::atomic<int> inside{0};
     std::atomic<int> clashes{0};
     std::vector<std::jthread> threads;
     threads.reserve(4);
     for (const LockType type :
-         {LockType::exclusive, LockType::exclusive, LockType::shared, LockType::guest}) {
+         {LockType::exclusive, LockType::exclusive, LockType::shared, LockType::lock_all}) {
         threads.emplace_back([&, type] {
             const int weight = type == LockType::exclusive ? writer_weight : 1;
             for (int round = 0; round < 20'000; ++round) {
@@ -124,62 +127,61 @@ TEST(WindowLock, NeverLetsAWriterInBesideAnyoneElse)
     EXPECT_EQ(clashes, 0);
 }
 
-TEST(Mailbox, RefusesMailWhenFull)
+TEST(ShmQueue, RefusesMessagesWhenFull)
 {
-    const auto mailbox = std::make_unique<Mailbox>();
+    const auto queue = std::make_unique<ShmQueue>();
     std::uint32_t hint = 0;
-    for (std::uint32_t i = 0; i < Mailbox::slot_count; ++i) {
-        ASSERT_TRUE(mailbox->try_post(Service::one_sided, bytes_of(i), {}, hint));
+    for (std::uint32_t i = 0; i < ShmQueue::slot_count; ++i) {
+        ASSERT_TRUE(queue->try_post(ClientId{}, bytes_of(i), {}, hint));
     }
-    EXPECT_FALSE(mailbox->try_post(Service::one_sided, {}, {}, hint));
-    mailbox->pop();
-    EXPECT_TRUE(mailbox->try_post(Service::one_sided, {}, {}, hint));
+    EXPECT_FALSE(queue->try_post(ClientId{}, {}, {}, hint));
+    queue->pop();
+    EXPECT_TRUE(queue->try_post(ClientId{}, {}, {}, hint));
 }
 
-TEST(Mailbox, KeepsEachSendersOrder)
+TEST(ShmQueue, KeepsEachSendersOrder)
 {
     constexpr int each = 20'000;
-    const auto mailbox = std::make_unique<Mailbox>();
+    const auto queue = std::make_unique<ShmQueue>();
     std::vector<std::jthread> senders;
     senders.reserve(3);
     for (const int sender : {0, 1, 2}) {
-        senders.emplace_back([&mailbox, sender] {
+        senders.emplace_back([&queue, sender] {
             std::uint32_t hint = 0;
             for (int number = 0; number < each; ++number) {
-                spin_until([&] {
-                    return mailbox->try_post(Service::one_sided, bytes_of(sender), bytes_of(number), hint);
-                });
+                spin_until(
+                    [&] { return queue->try_post(ClientId{}, bytes_of(sender), bytes_of(number), hint); });
             }
         });
     }
     std::array<int, 3> next{};
     int out_of_order = 0;
-    for (int left = 3 * each; left != 0; --left, mailbox->pop()) {
-        spin_until([&] { return mailbox->has_mail(); });
-        const auto [sender, number] = load<std::array<int, 2>>(mailbox->front().data());
+    for (int left = 3 * each; left != 0; --left, queue->pop()) {
+        spin_until([&] { return queue->has_message(); });
+        const auto [sender, number] = load<std::array<int, 2>>(queue->front().data());
         out_of_order += number == next.at(sender)++ ? 0 : 1;
     }
     EXPECT_EQ(out_of_order, 0);
-    EXPECT_TRUE(mailbox->is_empty());
+    EXPECT_TRUE(queue->is_empty());
 }
 
-TEST(Ownership, KeepsTheProgramAndTheHelperApart)
+TEST(WorkerLock, KeepsTheProgramAndTheProgressThreadApart)
 {
     constexpr long borrowings = 2000;
-    Ownership ownership;
+    WorkerLock ownership;
     volatile long shared = 0;
     std::atomic<bool> is_done{false};
-    const std::jthread helper{[&] {
+    const std::jthread progress_thread{[&] {
         for (long i = 0; i < borrowings; ++i) {
-            spin_until([&] { return ownership.try_borrow(); });
+            spin_until([&] { return ownership.try_lock_for_progress_thread(); });
             shared = shared + 1;
-            ownership.give_back();
+            ownership.unlock_for_progress_thread();
         }
         is_done = true;
     }};
     long turns = 0;
     for (; !is_done; ++turns, cpu_pause()) {
-        const std::lock_guard owner{ownership};
+        const std::lock_guard locked{ownership};
         shared = shared + 1;
     }
     EXPECT_EQ(shared, turns + borrowings);
@@ -187,9 +189,8 @@ TEST(Ownership, KeepsTheProgramAndTheHelperApart)
 
 TEST(SplitCopy, SharesOutEveryByteOnce)
 {
-    for (const std::uint64_t bytes :
-         {std::uint64_t{1}, std::uint64_t{40000}, SplitCopy::shortest / 2, SplitCopy::shortest - 1,
-          SplitCopy::shortest, SplitCopy::shortest + 1, (std::uint64_t{5} << 30) + 3}) {
+    for (const std::uint64_t bytes : {std::uint64_t{1}, std::uint64_t{40000}, two_chunks / 2, two_chunks - 1,
+                                      two_chunks, two_chunks + 1, (std::uint64_t{5} << 30) + 3}) {
         SplitCopy split{};
         const std::uint32_t job = split.begin(bytes);
         std::uint64_t front = 0;
@@ -210,9 +211,9 @@ TEST(SplitCopy, SharesOutEveryByteOnce)
 TEST(SplitCopy, GivesNothingToATargetThatIsLate)
 {
     SplitCopy split{};
-    const std::uint32_t earlier = split.begin(SplitCopy::shortest);
-    split.begin(SplitCopy::shortest);
-    EXPECT_FALSE(split.take(SplitCopy::End::back, earlier, SplitCopy::shortest));
+    const std::uint32_t earlier = split.begin(two_chunks);
+    split.begin(two_chunks);
+    EXPECT_FALSE(split.take(SplitCopy::End::back, earlier, two_chunks));
 }
 
 } // namespace

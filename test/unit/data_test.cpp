@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Layouts, copies and reductions.
-#include "ompi/mca/osc/nbx/data/reduce.hpp"
-#include "ompi/mca/osc/nbx/route/encoder.hpp"
-#include "ompi/mca/osc/nbx/window/region_map.hpp"
+#include "ompi/mca/osc/nbx/datatype/reduce.hpp"
+#include "ompi/mca/osc/nbx/memory/region_map.hpp"
+#include "ompi/mca/osc/nbx/wire/encoder.hpp"
 
 #include <gtest/gtest.h>
 

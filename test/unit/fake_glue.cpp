@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What the core asks of Open MPI, for tests that run without it.
 #include "ompi/mca/osc/nbx/glue/services.h"
-#include "ompi/mca/osc/nbx/glue/window.h"
-#include "opal/mca/common/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -9,7 +9,7 @@
 unsigned long long
     nbx_pml_counters[NBX_PML_COUNTER_COUNT]; // NOLINT(*-avoid-c-arrays): the glue's declaration
 
-size_t nbx_convertor_pack(opal_convertor_t * /*convertor*/, void * /*to*/, size_t /*most*/)
+size_t nbx_convertor_pack(opal_convertor_t * /*convertor*/, void * /*to*/, size_t /*limit*/)
 {
     std::abort();
 }
@@ -34,14 +34,14 @@ Result<const Peer *> self(nbx_process_name_t /*any*/)
 
 } // namespace
 
-Loopback::Loopback()
-    : engine_{*runtime().workers().front(), self}, communicator_{&engine_.add(std::make_unique<Communicator>(
-                                                       nullptr, nbx_context_id_t{}, 0, ranks))}
+Loopback::Loopback(const Thresholds &thresholds)
+    : engine_{*runtime().workers().front(), thresholds, self}, locked_{engine_.worker()},
+      communicator_{&engine_.add(nullptr, {}, 0, ranks)}
 {
-    if (const auto failure = engine_.start(runtime().arena())) {
+    if (const auto failure = engine_.start(runtime().heap())) {
         throw std::runtime_error{failure->words};
     }
-    communicator_->link(0) = &engine_.link_to(**self(0));
+    communicator_->set_connection(0, engine_.connection_to(**self(0)));
 }
 
 Loopback::~Loopback()
@@ -53,7 +53,7 @@ Loopback::~Loopback()
 void Loopback::send(int source, Operation &send)
 {
     send.is_send = true;
-    communicator_->link(0)->send({communicator_->context(), source, send.tag}, send, false);
+    communicator_->connection(0)->send({communicator_->context, source, send.tag}, send, false);
 }
 
 void Loopback::settle() noexcept

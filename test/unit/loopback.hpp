@@ -1,28 +1,31 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "ompi/mca/pml/nbx/engine.hpp"
+#include "ompi/mca/pml/nbx/engine/message_engine.hpp"
 
 namespace nbx::pml::test {
 
-// An engine of pml/nbx with one communicator, all of whose ranks are this process.
+inline constexpr Thresholds default_thresholds{32 << 10, 256 << 10, 4 << 20};
+
+// An engine of pml/nbx with one communicator, all of whose ranks are this process. It holds the worker lock.
 class Loopback {
 public:
     static constexpr int ranks = 3;
 
-    Loopback();
+    explicit Loopback(const Thresholds &thresholds = default_thresholds);
     Loopback(const Loopback &) = delete;
     Loopback &operator=(const Loopback &) = delete;
     ~Loopback();
 
-    Engine &engine() noexcept { return engine_; }
+    MessageEngine &engine() noexcept { return engine_; }
     Communicator &communicator() noexcept { return *communicator_; }
     void send(int source, Operation &send);
     // Polls until nothing moves.
     void settle() noexcept;
 
 private:
-    Engine engine_;
+    MessageEngine engine_;
+    std::lock_guard<Worker> locked_;
     Communicator *communicator_;
 };
 

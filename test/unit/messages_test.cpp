@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// The message route from end to end, and what a target does with messages that are wrong.
-#include "ompi/mca/osc/nbx/route/transfer.hpp"
+// The message protocol from end to end, and what a target does with messages that are wrong.
+#include "ompi/mca/osc/nbx/proto/protocols.hpp"
 #include "test/unit/window_pair.hpp"
 
 #include <gtest/gtest.h>
@@ -27,7 +27,7 @@ protected:
                std::size_t operand_bytes) const
     {
         Packer packer;
-        packer(wire::Header{pair.rank(0).card(1).window, 0, wire::Kind::batch});
+        packer(wire::Header{pair.rank(0).entry(1).window, 0, wire::Kind::batch});
         packer(record);
         for (const wire::PackedRun &run : runs) {
             packer(run);
@@ -40,10 +40,10 @@ protected:
     // Makes the origin expect an answer, and forges the batch that it is for.
     bool is_refused(const Blob &message)
     {
-        Outbox &outbox = pair.rank(0).contact(1).outbox;
+        Outbox &outbox = pair.rank(0).contact(1).outgoing.outbox;
         pair.engine().receive(message);
         outbox.add_flags(wire::unlock);
-        outbox.ship();
+        outbox.send();
         pair.deliver_all();
         return outbox.take_refusal();
     }
@@ -61,7 +61,7 @@ TEST_F(Messages, CarryAStridedFetchingSum)
     for (int round = 0; round < 2; ++round) {
         Transfer transfer{NBX_GET_ACCUMULATE,      sum_of_ints,        bytes, Cursor{osc::Run{8, 12, 4, 100}},
                           {operand.data(), bytes}, {old.data(), bytes}};
-        ASSERT_TRUE(carry_by_message(pair.rank(0), pair.rank(0).contact(1), transfer).ok());
+        ASSERT_TRUE(issue_by_am(pair.rank(0).contact(1).outgoing, transfer).ok());
     }
     pair.deliver_all();
     EXPECT_EQ(old, operand);
@@ -71,25 +71,25 @@ TEST_F(Messages, CarryAStridedFetchingSum)
 
 TEST_F(Messages, ASoundRecordAtTheVeryEndIsCarriedOut)
 {
-    EXPECT_FALSE(is_refused(batch({.verb = NBX_PUT, .bytes = 8, .offset = size - 8}, {}, 8)));
+    EXPECT_FALSE(is_refused(batch({.opcode = NBX_PUT, .bytes = 8, .offset = size - 8}, {}, 8)));
     EXPECT_EQ(window().back(), std::byte{1});
 }
 
 TEST_F(Messages, MalformedRecordsAreRefused)
 {
     const std::vector<Blob> messages{
-        batch({.verb = NBX_PUT, .bytes = 8, .offset = size - 7}, {}, 8),
-        batch({.verb = NBX_PUT, .bytes = 8, .offset = -8UL}, {}, 8),
-        batch({.verb = NBX_PUT, .bytes = 16}, {}, 8),
-        batch({.verb = 9, .bytes = 8}, {}, 8),
-        batch({.verb = NBX_ACCUMULATE, .reduction = sum_of_ints, .bytes = 6}, {}, 8),
-        batch({.verb = NBX_ACCUMULATE, .reduction = {NBX_OP_BAND, NBX_ELEMENT_DOUBLE}, .bytes = 8}, {}, 8),
-        batch({.verb = NBX_ACCUMULATE, .reduction = {NBX_OP_SUM, 200}, .bytes = 8}, {}, 8),
-        batch({.verb = NBX_COMPARE_AND_SWAP, .bytes = 64}, {}, 128),
-        batch({.verb = NBX_PUT, .bytes = 8, .run_count = 1}, {{0, -4, 4, 2}}, 8),
-        batch({.verb = NBX_PUT, .bytes = 8, .run_count = 1}, {{0, 4, 4, 3}}, 8),
-        batch({.verb = NBX_PUT, .bytes = 16, .run_count = 1}, {{0, INT64_MIN / 3 * 2, 4, 4}}, 16),
-        batch({.verb = NBX_PUT, .bytes = 8, .run_count = 2}, {{0, 0, 4, 1}, {size, 0, 4, 1}}, 8),
+        batch({.opcode = NBX_PUT, .bytes = 8, .offset = size - 7}, {}, 8),
+        batch({.opcode = NBX_PUT, .bytes = 8, .offset = -8UL}, {}, 8),
+        batch({.opcode = NBX_PUT, .bytes = 16}, {}, 8),
+        batch({.opcode = 9, .bytes = 8}, {}, 8),
+        batch({.opcode = NBX_ACCUMULATE, .reduction = sum_of_ints, .bytes = 6}, {}, 8),
+        batch({.opcode = NBX_ACCUMULATE, .reduction = {NBX_OP_BAND, NBX_ELEMENT_DOUBLE}, .bytes = 8}, {}, 8),
+        batch({.opcode = NBX_ACCUMULATE, .reduction = {NBX_OP_SUM, 200}, .bytes = 8}, {}, 8),
+        batch({.opcode = NBX_COMPARE_AND_SWAP, .bytes = 64}, {}, 128),
+        batch({.opcode = NBX_PUT, .bytes = 8, .run_count = 1}, {{0, -4, 4, 2}}, 8),
+        batch({.opcode = NBX_PUT, .bytes = 8, .run_count = 1}, {{0, 4, 4, 3}}, 8),
+        batch({.opcode = NBX_PUT, .bytes = 16, .run_count = 1}, {{0, INT64_MIN / 3 * 2, 4, 4}}, 16),
+        batch({.opcode = NBX_PUT, .bytes = 8, .run_count = 2}, {{0, 0, 4, 1}, {size, 0, 4, 1}}, 8),
     };
     for (std::size_t i = 0; i < messages.size(); ++i) {
         EXPECT_TRUE(is_refused(messages[i])) << "message " << i;
@@ -99,7 +99,7 @@ TEST_F(Messages, MalformedRecordsAreRefused)
 
 TEST_F(Messages, ThoseForAnotherGenerationOrFromNoRankAreDropped)
 {
-    const Blob sound = batch({.verb = NBX_PUT, .bytes = 8}, {}, 8);
+    const Blob sound = batch({.opcode = NBX_PUT, .bytes = 8}, {}, 8);
     const auto header = load<wire::Header>(sound.data());
     const auto [slot, generation] = header.window;
     for (const wire::Header &wrong :
@@ -116,8 +116,9 @@ TEST_F(Messages, ThoseForAnotherGenerationOrFromNoRankAreDropped)
 TEST_F(Messages, DamagedOnesNeverWriteOutsideTheWindow)
 {
     std::mt19937 random{1};
-    const Blob sound = batch({.verb = NBX_ACCUMULATE, .reduction = sum_of_ints, .bytes = 64, .run_count = 2},
-                             {{16, 64, 8, 4}, {size - 8, -128, 8, 4}}, 64);
+    const Blob sound =
+        batch({.opcode = NBX_ACCUMULATE, .reduction = sum_of_ints, .bytes = 64, .run_count = 2},
+              {{16, 64, 8, 4}, {size - 8, -128, 8, 4}}, 64);
     for (int round = 0; round < 50'000; ++round) {
         Blob message = sound;
         for (unsigned changes = 1 + random() % 3; changes != 0; --changes) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// pml/nbx's core: strided buffers, matching, and records that are not what they should be.
+// pml/nbx's core: strided buffers, protocol selection, matching, and records that are not what they should
+// be.
 #include "test/unit/loopback.hpp"
 #include "test/unit/process.hpp"
 
@@ -42,6 +43,91 @@ TEST(StridedBuffer, PacksAndUnpacksInPiecesOfAnySize)
             done += piece.size();
         }
         ASSERT_EQ(to, expected) << "seed " << seed;
+    }
+}
+
+Buffer block_of(std::size_t size)
+{
+    return {nullptr, size, 0, 0, nullptr};
+}
+
+Buffer strided(std::size_t size)
+{
+    return {nullptr, size, 1, 2, nullptr};
+}
+
+using wire::Protocol;
+constexpr std::array paths{Path::self, Path::shm_queue, Path::tcp, Path::ucx};
+
+TEST(ProtocolSelection, ChangesRightAboveEachThreshold)
+{
+    const auto select = [](Path path, const Buffer &buffer, bool sender_polls = true) {
+        return select_for_send({10, 20, 30}, path, buffer, sender_polls);
+    };
+    for (const Path path : paths) {
+        EXPECT_EQ(select(path, block_of(10)), Protocol::eager);
+        EXPECT_EQ(select(path, strided(10)), Protocol::eager);
+        EXPECT_EQ(select(path, strided(11)), Protocol::fragments);
+        EXPECT_EQ(select(path, strided(31)), Protocol::fragments);
+    }
+    EXPECT_EQ(select(Path::self, block_of(11)), Protocol::cross_memory);
+    EXPECT_EQ(select(Path::shm_queue, block_of(11), false), Protocol::cross_memory);
+    EXPECT_EQ(select(Path::shm_queue, block_of(20)), Protocol::fragments);
+    EXPECT_EQ(select(Path::shm_queue, block_of(21)), Protocol::cross_memory);
+    EXPECT_EQ(select(Path::tcp, block_of(30), false), Protocol::fragments);
+    EXPECT_EQ(select(Path::tcp, block_of(31)), Protocol::ucx);
+    EXPECT_EQ(select(Path::ucx, block_of(11)), Protocol::ucx);
+}
+
+TEST(ProtocolSelection, SendsEagerlyAtLeastNothingAndAtMostOneRecord)
+{
+    const Thresholds none = clamped({0, 0, 0});
+    const Thresholds all = clamped({SIZE_MAX, SIZE_MAX, SIZE_MAX});
+    for (const Path path : paths) {
+        EXPECT_EQ(select_for_send(none, path, block_of(0), true), Protocol::eager);
+        EXPECT_NE(select_for_send(none, path, block_of(1), true), Protocol::eager);
+        EXPECT_EQ(select_for_send(all, path, block_of(wire::max_record_data), true), Protocol::eager);
+        EXPECT_NE(select_for_send(all, path, block_of(wire::max_record_data + 1), true), Protocol::eager);
+    }
+}
+
+TEST(ProtocolSelection, FallsBackToFragmentsAtTheReceiver)
+{
+    Operation plain{};
+    Operation scattered{};
+    Operation truncated{};
+    scattered.buffer = strided(8);
+    truncated.outcome.is_truncated = true;
+    constexpr Protocol copy = Protocol::cross_memory;
+    EXPECT_EQ(select_for_receive(copy, Path::shm_queue, truncated, true), copy);
+    EXPECT_EQ(select_for_receive(copy, Path::shm_queue, plain, false), Protocol::fragments);
+    EXPECT_EQ(select_for_receive(copy, Path::shm_queue, scattered, true), Protocol::fragments);
+    EXPECT_EQ(select_for_receive(copy, Path::self, scattered, false), copy);
+    EXPECT_EQ(select_for_receive(Protocol::ucx, Path::ucx, plain, false), Protocol::ucx);
+    EXPECT_EQ(select_for_receive(Protocol::ucx, Path::ucx, scattered, false), Protocol::fragments);
+    EXPECT_EQ(select_for_receive(Protocol::ucx, Path::ucx, truncated, false), Protocol::fragments);
+    EXPECT_EQ(select_for_receive(Protocol::fragments, Path::tcp, plain, true), Protocol::fragments);
+    EXPECT_EQ(select_for_receive(Protocol{99}, Path::tcp, plain, true), Protocol::fragments);
+}
+
+TEST(ProtocolSelection, DecidesWhetherASendWaitsForItsReceive)
+{
+    std::mt19937 random{1};
+    for (const std::size_t max_eager : {std::size_t{0}, std::size_t{100}, SIZE_MAX}) {
+        for (const std::size_t size : {0, 1, 100, 101, 32 << 10, (32 << 10) + 1}) {
+            Blob sent = noise(random, size);
+            Blob received(size);
+            Operation send = operation_on(sent, 0, 5);
+            Operation receive = operation_on(received, 1, 5);
+            Loopback loopback{{max_eager, 0, 0}};
+            loopback.send(1, send);
+            loopback.settle();
+            EXPECT_EQ(send.is_finished, size <= max_eager && size <= 32 << 10) << size << " of " << max_eager;
+            loopback.engine().post(loopback.communicator(), receive);
+            loopback.settle();
+            EXPECT_TRUE(send.is_finished && receive.is_finished);
+            EXPECT_EQ(received, sent);
+        }
     }
 }
 
@@ -118,8 +204,8 @@ template <typename Body>
 Blob record(wire::Kind kind, const Body &body, std::size_t data_size)
 {
     Blob bytes(wire::record_size(sizeof body + data_size), std::byte{0xff});
-    store(bytes.data(), wire::Head{kind, static_cast<std::uint32_t>(sizeof body + data_size)});
-    store(bytes.data() + sizeof(wire::Head), body);
+    store(bytes.data(), wire::RecordHeader{kind, static_cast<std::uint32_t>(sizeof body + data_size)});
+    store(bytes.data() + sizeof(wire::RecordHeader), body);
     return bytes;
 }
 
@@ -130,18 +216,18 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
     Loopback loopback;
     loopback.engine().post(loopback.communicator(), receive);
 
-    const Blob good = record(wire::Kind::whole, wire::Envelope{{}, 1, 5}, 8);
+    const Blob good = record(wire::Kind::eager, wire::Envelope{{}, 1, 5}, 8);
     for (std::size_t size = 0; size < good.size(); ++size) {
         loopback.engine().receive(Bytes{good}.first(size));
     }
     for (const Blob &bad :
-         {record(wire::Kind::whole, wire::Envelope{{}, Loopback::ranks, 5}, 8),
-          record(wire::Kind::whole, wire::Envelope{{}, -1, 5}, 8),
-          record(wire::Kind::whole, wire::Envelope{{0, 9}, 1, 5}, 8),
-          record(wire::Kind::whole, std::uint64_t{}, 0),
-          record(wire::Kind::offer, wire::Offer{{{}, 1, 5}, {0, 1}, 9, wire::Route::enclosed, 0}, 8),
-          record(wire::Kind::fragment, wire::Ticket{0, 1}, 8),
-          record(wire::Kind::done, wire::Ticket{0, 1}, 0), record(wire::Kind{99}, wire::Ticket{0, 1}, 8)}) {
+         {record(wire::Kind::eager, wire::Envelope{{}, Loopback::ranks, 5}, 8),
+          record(wire::Kind::eager, wire::Envelope{{}, -1, 5}, 8),
+          record(wire::Kind::eager, wire::Envelope{{0, 9}, 1, 5}, 8),
+          record(wire::Kind::eager, std::uint64_t{}, 0),
+          record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1}, 9, wire::Protocol::eager, 0}, 8),
+          record(wire::Kind::fragment, wire::SendId{0, 1}, 8), record(wire::Kind::fin, wire::SendId{0, 1}, 0),
+          record(wire::Kind{99}, wire::SendId{0, 1}, 8)}) {
         loopback.engine().receive(bad);
     }
     EXPECT_FALSE(receive.is_finished);
@@ -152,17 +238,17 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
     EXPECT_EQ(memory, Blob(8, std::byte{0xff}));
 }
 
-// An offer of `size` bytes from rank 1, and then fragments of these sizes.
-wire::Ticket offer_with_fragments(Loopback &loopback, std::size_t size,
-                                  std::initializer_list<std::size_t> fragments)
+// An RTS of `size` bytes from rank 1, and then fragments of these sizes.
+wire::SendId rts_with_fragments(Loopback &loopback, std::size_t size,
+                                std::initializer_list<std::size_t> fragments)
 {
-    const wire::Ticket ticket{loopback.engine().worker().id().process, 9};
+    const wire::SendId send_id{loopback.engine().worker().id().process, 9};
     loopback.engine().receive(
-        record(wire::Kind::offer, wire::Offer{{{}, 1, 5}, ticket, size, wire::Route::fragments, 0}, 0));
+        record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, send_id, size, wire::Protocol::fragments, 0}, 0));
     for (const std::size_t fragment : fragments) {
-        loopback.engine().receive(record(wire::Kind::fragment, ticket, fragment));
+        loopback.engine().receive(record(wire::Kind::fragment, send_id, fragment));
     }
-    return ticket;
+    return send_id;
 }
 
 TEST(FragmentsAhead, WaitForTheReceiveAndAreContinued)
@@ -170,24 +256,24 @@ TEST(FragmentsAhead, WaitForTheReceiveAndAreContinued)
     Blob memory(100);
     Operation receive = operation_on(memory, 1, 5);
     Loopback loopback;
-    const wire::Ticket ticket = offer_with_fragments(loopback, 100, {30, 41});
+    const wire::SendId send_id = rts_with_fragments(loopback, 100, {30, 41});
     loopback.engine().post(loopback.communicator(), receive);
     EXPECT_EQ(std::count(memory.begin(), memory.end(), std::byte{0xff}), 71);
     EXPECT_FALSE(receive.is_finished);
 
-    loopback.engine().receive(record(wire::Kind::fragment, ticket, 29));
+    loopback.engine().receive(record(wire::Kind::fragment, send_id, 29));
     EXPECT_TRUE(receive.is_finished);
     EXPECT_EQ(memory, Blob(100, std::byte{0xff}));
 }
 
-TEST(FragmentsAhead, GoWithTheirWithdrawnOffer)
+TEST(FragmentsAhead, GoWithTheirCancelledRts)
 {
     Blob memory(100);
     Operation receive = operation_on(memory, 1, 5);
     Loopback loopback;
-    const wire::Ticket ticket = offer_with_fragments(loopback, 100, {100});
-    loopback.engine().receive(record(wire::Kind::withdraw, wire::Withdrawal{ticket, {}}, 0));
-    offer_with_fragments(loopback, 100, {});
+    const wire::SendId send_id = rts_with_fragments(loopback, 100, {100});
+    loopback.engine().receive(record(wire::Kind::cancel, wire::CancelRequest{send_id, {}}, 0));
+    rts_with_fragments(loopback, 100, {});
     loopback.engine().post(loopback.communicator(), receive);
     EXPECT_FALSE(receive.is_finished);
     EXPECT_EQ(memory, Blob(100));
@@ -195,12 +281,12 @@ TEST(FragmentsAhead, GoWithTheirWithdrawnOffer)
 
 TEST(FragmentsAhead, AreNotKeptPastTheLimit)
 {
-    Blob memory(2 * wire::most_ahead);
+    Blob memory(2 * wire::max_sent_ahead);
     Operation receive = operation_on(memory, 1, 5);
     Loopback loopback;
-    offer_with_fragments(loopback, memory.size(), {wire::most_ahead, 1});
+    rts_with_fragments(loopback, memory.size(), {wire::max_sent_ahead, 1});
     loopback.engine().post(loopback.communicator(), receive);
-    EXPECT_EQ(std::count(memory.begin(), memory.end(), std::byte{0xff}), wire::most_ahead);
+    EXPECT_EQ(std::count(memory.begin(), memory.end(), std::byte{0xff}), wire::max_sent_ahead);
 }
 
 // As another process's Channel::try_send_now would, with the size that the record claims.
@@ -208,16 +294,16 @@ void send_in_two_parts(Worker &worker, const WorkerId &sender, std::uint64_t seq
                        std::size_t claimed)
 {
     const struct {
-        Envelope envelope;
-        wire::WholeStart start;
-    } header{{sender, sequence, static_cast<std::uint64_t>(Service::point_to_point)},
-             {{wire::Kind::whole, static_cast<std::uint32_t>(sizeof(wire::Envelope) + claimed)}, {{}, 1, 5}}};
+        AmHeader am_header;
+        wire::EagerPrefix prefix;
+    } header{{sender, sequence, static_cast<std::uint64_t>(client_id)},
+             {{wire::Kind::eager, static_cast<std::uint32_t>(sizeof(wire::Envelope) + claimed)}, {{}, 1, 5}}};
     Runtime &runtime = *nbx::test::started_runtime();
     const auto endpoint = worker.channel(*runtime.find_peer(runtime.self().name), 0).endpoint();
     ASSERT_TRUE(endpoint);
     const ucp_request_param_t parameters{};
-    ASSERT_EQ(ucp_am_send_nbx(*endpoint, Envelope::handler_id, &header, sizeof header, data.data(),
-                              data.size(), &parameters),
+    ASSERT_EQ(ucp_am_send_nbx(*endpoint, UcpWorker::am_id, &header, sizeof header, data.data(), data.size(),
+                              &parameters),
               nullptr);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "opal/mca/common/nbx/sequencer.hpp"
+#include "opal/mca/common/nbx/transport/sequencer.hpp"
 
 #include <gtest/gtest.h>
 

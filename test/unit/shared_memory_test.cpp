@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// The arena, and the socket through which a neighbour gets it.
-#include "opal/mca/common/nbx/arena.hpp"
-#include "opal/mca/common/nbx/local_socket.hpp"
+// The arena, and the socket through which a local peer gets it.
+#include "opal/mca/common/nbx/shm/heap.hpp"
+#include "opal/mca/common/nbx/shm/local_socket.hpp"
 
 #include <gtest/gtest.h>
 
@@ -22,20 +22,21 @@ protected:
     struct stat file_status() const
     {
         struct stat status {};
-        fstat(arena->file().get(), &status);
+        fstat(heap->file().get(), &status);
         return status;
     }
     std::size_t resident_bytes() const { return file_status().st_blocks * 512; }
 
-    std::unique_ptr<Arena> arena = std::move(*Arena::create());
+    std::unique_ptr<SharedHeap> heap = std::move(*SharedHeap::create());
 };
 
 TEST_F(SharedMemory, BlocksAreAlignedZeroedAndSeenThroughAView)
 {
-    ArenaView view{arena->file().address()};
-    for (const std::size_t size : {1UL, 1UL, 5000UL, Arena::largest_cached + 1, Arena::chunk_unit, 1UL}) {
+    SharedHeapView view{address_of_file(heap->file())};
+    for (const std::size_t size :
+         {1UL, 1UL, 5000UL, SharedHeap::max_cached_size + 1, SharedHeap::chunk_unit, 1UL}) {
         for (const std::size_t alignment : {16UL, 4096UL, 1UL << 21}) {
-            const auto block = arena->allocate(size, alignment);
+            const auto block = heap->allocate(size, alignment);
             ASSERT_TRUE(block);
             EXPECT_EQ(reinterpret_cast<std::uintptr_t>(block->data()) % alignment, 0U);
             EXPECT_EQ(std::exchange(block->data()[size - 1], std::byte{7}), std::byte{0});
@@ -48,7 +49,7 @@ TEST_F(SharedMemory, BlocksAreAlignedZeroedAndSeenThroughAView)
 
 TEST_F(SharedMemory, RefusesMoreThanTheHostHas)
 {
-    const auto block = arena->allocate(std::size_t{1} << 60);
+    const auto block = heap->allocate(std::size_t{1} << 60);
     ASSERT_FALSE(block);
     EXPECT_EQ(block.reason().cause, Cause::out_of_memory);
 }
@@ -56,7 +57,7 @@ TEST_F(SharedMemory, RefusesMoreThanTheHostHas)
 TEST_F(SharedMemory, FreeingTouchesNoPage)
 {
     std::vector<Block> blocks(2000);
-    std::generate(blocks.begin(), blocks.end(), [&] { return std::move(*arena->allocate(132 << 10)); });
+    std::generate(blocks.begin(), blocks.end(), [&] { return std::move(*heap->allocate(132 << 10)); });
     const Block keeps_the_last_chunk = std::move(blocks.back());
     blocks.clear();
     EXPECT_EQ(resident_bytes(), 0U);
@@ -81,7 +82,7 @@ TEST_F(SharedMemory, RandomBlocksStartZeroKeepTheirBytesAndGoBack)
         Filled &slot = slots[random() % slots.size()];
         ASSERT_TRUE(slot.holds(slot.value)) << "step " << step;
         const std::size_t size = 1 + random() % (std::size_t{2} << random() % 21);
-        slot = {std::move(*arena->allocate(size, std::size_t{1} << random() % 16)), size,
+        slot = {std::move(*heap->allocate(size, std::size_t{1} << random() % 16)), size,
                 std::byte(1 + step % 255)};
         ASSERT_TRUE(slot.holds(std::byte{0})) << "step " << step;
         std::fill_n(slot.block.data(), size, slot.value);
@@ -102,11 +103,11 @@ protected:
                 _exit(2);
             }
             const auto file = LocalSocket::request_file(socket.address());
-            _exit(file && file->address().inode == arena->file().address().inode ? 0 : 1);
+            _exit(file && address_of_file(*file).inode == address_of_file(heap->file()).inode ? 0 : 1);
         }
         int status = 0;
         while (waitpid(child, &status, WNOHANG) == 0) {
-            was_woken = socket.serve(arena->file()) || was_woken;
+            was_woken = socket.serve(heap->file()) || was_woken;
         }
         EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) != 2);
         return status == 0;
@@ -136,7 +137,7 @@ TEST_F(SharedMemoryOverSocket, IgnoresAWrongSecret)
     LocalSocket::Address guessed = socket.address();
     ++guessed.secret.back();
     ASSERT_TRUE(LocalSocket::wake(guessed));
-    EXPECT_FALSE(socket.serve(arena->file()));
+    EXPECT_FALSE(socket.serve(heap->file()));
 }
 
 } // namespace

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // The parts of start-up that are pure functions. test/startup runs the whole.
-#include "opal/mca/common/nbx/complaint.hpp"
-#include "opal/mca/common/nbx/limits.hpp"
-#include "opal/mca/common/nbx/parameters.hpp"
-#include "opal/mca/common/nbx/precautions.hpp"
-#include "opal/mca/common/nbx/priority.hpp"
-#include "opal/mca/common/nbx/ucx_settings.hpp"
-#include "opal/mca/common/nbx/wording.hpp"
+#include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/config/parameters.hpp"
+#include "opal/mca/common/nbx/report/error_report.hpp"
+#include "opal/mca/common/nbx/runtime/priority.hpp"
+#include "opal/mca/common/nbx/ucx/precautions.hpp"
+#include "opal/mca/common/nbx/ucx/settings.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 #include <gtest/gtest.h>
 
@@ -110,10 +110,10 @@ TEST(UcxSettings, TheUsersValuesComeBack)
         }
         return entry;
     };
-    char **const place = place_of_last();
+    char **const where = place_of_last();
     {
         const UcxSettings settings;
-        EXPECT_EQ(place_of_last(), place) << "another thread's getenv could miss an entry that moves";
+        EXPECT_EQ(place_of_last(), where) << "another thread's getenv could miss an entry that moves";
         EXPECT_STREQ(std::getenv("UCX_TLS"), "tcp");
         EXPECT_EQ(std::getenv("UCX_RNDV_THRESH"), nullptr);
     }
@@ -133,6 +133,33 @@ TEST(Parameters, AreCleanedOrHidden)
     EXPECT_EQ(std::getenv("OMPI_MCA_osc_nbx_number"), nullptr);
 }
 
+// Empty if it is refused.
+std::string size_as_read(const char *typed)
+{
+    const nbx_parameter_t size{"size", NBX_PARAMETER_SIZE, 0, nullptr, ""};
+    Overrides environment;
+    environment.set("OMPI_MCA_osc_nbx_size", typed);
+    const bool is_refused = tidy_parameters({nullptr, "osc", &size, 1, ""}, environment).has_value();
+    const auto clean = value_of_variable("OMPI_MCA_osc_nbx_size");
+    EXPECT_EQ(is_refused, !clean) << typed;
+    return clean.value_or("");
+}
+
+TEST(Parameters, TakeSizesAsPeopleWriteThem)
+{
+    for (const char *typed : {"65536", "64K", "64k", "64kb", " 64 KiB ", "'64K'", "0x10000", "65536 bytes"}) {
+        EXPECT_EQ(size_as_read(typed), "65536") << typed;
+    }
+    EXPECT_EQ(size_as_read("0"), "0");
+    EXPECT_EQ(size_as_read("3G"), "3221225472");
+    for (const char *typed : {"inf", "INF", "99999999999999999999", "99999999999G"}) {
+        EXPECT_EQ(size_as_read(typed), std::to_string(INT64_MAX)) << typed;
+    }
+    for (const char *typed : {"-1", "1.5M", "1,024", "64Q", "K", "true"}) {
+        EXPECT_EQ(size_as_read(typed), "") << typed;
+    }
+}
+
 TEST(Priority, FollowsTheTable)
 {
     EXPECT_EQ(priority_of(laptop, "").value, 110);
@@ -143,16 +170,16 @@ TEST(Priority, FollowsTheTable)
     EXPECT_TRUE(check_allowed(laptop, {.tls = "^tcp,self"}));
 }
 
-TEST(Complaint, GroupsRanksByCause)
+TEST(ErrorReport, GroupsRanksByCause)
 {
     const Reason absent{Cause::no_transport, "step", "words", "UCX_TLS=rc"};
-    const std::vector grievances{pack_grievance("a", {}), pack_grievance("a", absent),
-                                 pack_grievance("b", absent),
-                                 pack_grievance("b", Reason{Cause::out_of_memory, {}, {}})};
-    const Complaint complaint = complaint_from(grievances).value_or(Complaint{});
-    EXPECT_EQ(complaint.place.name(), "ranks 1-2 on a, b");
-    EXPECT_TRUE(mentions(explain("nbx", complaint), "something else is wrong for rank 3 on b"));
-    EXPECT_FALSE(complaint_from(std::span{grievances}.first(1)));
+    const std::vector rank_errors{pack_rank_error("a", {}), pack_rank_error("a", absent),
+                                  pack_rank_error("b", absent),
+                                  pack_rank_error("b", Reason{Cause::out_of_memory, {}, {}})};
+    const ErrorReport report = merge_rank_errors(rank_errors).value_or(ErrorReport{});
+    EXPECT_EQ(report.where.name(), "ranks 1-2 on a, b");
+    EXPECT_TRUE(mentions(explain("nbx", report), "something else is wrong for rank 3 on b"));
+    EXPECT_FALSE(merge_rank_errors(std::span{rank_errors}.first(1)));
 }
 
 TEST(Limits, AreBlamedForTheirSymptoms)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "opal/mca/common/nbx/environment.hpp"
-#include "opal/mca/common/nbx/ucp_worker.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
+#include "opal/mca/common/nbx/ucx/ucp_worker.hpp"
 
 #include <gtest/gtest.h>
 

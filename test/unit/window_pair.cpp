@@ -9,6 +9,7 @@ namespace {
 struct Process {
     std::shared_ptr<Runtime> runtime = nbx::test::started_runtime();
     Engine engine{*runtime->workers().front(), {}};
+    std::weak_ptr<std::unique_lock<Worker>> locked{};
 };
 
 Process &process()
@@ -19,32 +20,36 @@ Process &process()
 
 } // namespace
 
-WindowPair::WindowPair(int flavor, std::span<std::byte> memory)
+WindowPair::WindowPair(int flavor, std::span<std::byte> memory) : locked_{process().locked.lock()}
 {
+    if (locked_ == nullptr) {
+        locked_ = std::make_shared<std::unique_lock<Worker>>(process().engine.worker());
+        process().locked = locked_;
+    }
     Runtime &runtime = *process().runtime;
-    Roster roster;
-    roster.cards.resize(2);
-    roster.neighbours = {0, 1};
+    WindowTable table;
+    table.entries.resize(2);
+    table.local_ranks = {0, 1};
     std::array<OwnPart, 2> parts;
     for (const int rank : {0, 1}) {
         parts[rank].control =
-            std::move(*runtime.arena().allocate(ControlBlock::size_with(2), alignof(ControlBlock)));
-        parts[rank].home.control = reinterpret_cast<ControlBlock *>(parts[rank].control.data());
-        roster.cards[rank].window = process().engine.reserve_id();
-        roster.cards[rank].control = parts[rank].control.address();
-        roster.cards[rank].neighbours = 2;
+            std::move(*runtime.heap().allocate(ControlBlock::size_with(2), alignof(ControlBlock)));
+        parts[rank].exposed.control = reinterpret_cast<ControlBlock *>(parts[rank].control.data());
+        table.entries[rank].window = process().engine.reserve_id();
+        table.entries[rank].control = parts[rank].control.address();
+        table.entries[rank].local_ranks = 2;
     }
     if (flavor == MPI_WIN_FLAVOR_DYNAMIC) {
-        static_cast<void>(parts[1].home.memory.attach(address_of(memory.data()), memory.size()));
+        static_cast<void>(parts[1].exposed.memory.attach(address_of(memory.data()), memory.size()));
     } else {
-        parts[1].home.memory = {memory.data(), memory.size()};
-        roster.cards[1].base = address_of(memory.data());
-        roster.cards[1].size = memory.size();
+        parts[1].exposed.memory = {memory.data(), memory.size()};
+        table.entries[1].base = address_of(memory.data());
+        table.entries[1].size = memory.size();
     }
     for (const int rank : {0, 1}) {
-        const Window::Setup setup{runtime, process().engine, roster.cards[rank].window, rank, flavor, true,
+        const Window::Setup setup{runtime, process().engine, table.entries[rank].window, rank, flavor, true,
                                   false,   nullptr};
-        ranks_[rank] = std::make_unique<Window>(setup, Hints{flavor, {}}, std::move(parts[rank]), roster);
+        ranks_[rank] = std::make_unique<Window>(setup, Hints{flavor, {}}, std::move(parts[rank]), table);
         ranks_[rank]->open();
     }
 }

@@ -6,7 +6,7 @@
 namespace nbx::osc::test {
 
 // Both ranks of a window, in this process and on one worker, so that a test can drive and forge their
-// messages. Rank 0 has no memory.
+// messages. Rank 0 has no memory. The worker lock is held while a pair lives.
 class WindowPair {
 public:
     // Rank 1 exposes `memory`, or with MPI_WIN_FLAVOR_DYNAMIC attaches it.
@@ -21,6 +21,7 @@ public:
     void deliver_all() const;
 
 private:
+    std::shared_ptr<std::unique_lock<Worker>> locked_; // shared by the pairs that are alive
     std::array<std::unique_ptr<Window>, 2> ranks_;
 };
 

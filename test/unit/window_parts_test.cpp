@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Info keys, the alarm and the engine.
-#include "ompi/mca/osc/nbx/status.hpp"
-#include "ompi/mca/osc/nbx/window/alarm.hpp"
+// Info keys, the wake-up timer, the choice of protocol and the engine.
+#include "ompi/mca/osc/nbx/base/status.hpp"
+#include "ompi/mca/osc/nbx/progress/wakeup_timer.hpp"
 #include "ompi/mca/osc/nbx/window/hints.hpp"
 #include "test/unit/window_pair.hpp"
 
@@ -12,21 +12,64 @@
 namespace nbx::osc {
 namespace {
 
+ProtocolTable table_for(Reachability target, std::size_t max_am = 1000)
+{
+    nbx_parameters_t parameters{};
+    parameters.max_am_shm = max_am;
+    parameters.max_am_tcp = max_am;
+    parameters.max_am_rdma = 10;
+    parameters.min_cma = 100;
+    parameters.min_split_copy = 5000;
+    return {target, parameters};
+}
+
+TEST(ProtocolTable, ChangesAtTheThresholds)
+{
+    const auto changes_at = [](const Reachability &target, std::size_t bytes) {
+        return std::pair{table_for(target).for_block(bytes - 1), table_for(target).for_block(bytes)};
+    };
+    EXPECT_EQ(changes_at({.allows_shortcuts = true, .is_mapped = true, .has_shm_queue = true}, 5000),
+              std::pair(Protocol::shm, Protocol::cma));
+    EXPECT_EQ(changes_at({.allows_shortcuts = true, .has_shm_queue = true}, 100),
+              std::pair(Protocol::am, Protocol::cma));
+    EXPECT_EQ(changes_at({.allows_shortcuts = true}, 1001), std::pair(Protocol::am, Protocol::rma));
+    EXPECT_EQ(changes_at({.allows_shortcuts = true, .has_native_rma = true}, 11),
+              std::pair(Protocol::am, Protocol::rma));
+}
+
+TEST(ProtocolTable, HasNoThresholdWhereThereIsNoChoice)
+{
+    constexpr std::size_t huge = std::size_t{1} << 40;
+    EXPECT_EQ(table_for({.is_mapped = true, .has_shm_queue = true}).for_block(1), Protocol::rma);
+    EXPECT_EQ(table_for({.allows_shortcuts = true, .is_self = true, .is_mapped = true, .has_shm_queue = true})
+                  .for_block(huge),
+              Protocol::shm);
+    EXPECT_EQ(table_for({.allows_shortcuts = true}, SIZE_MAX).for_block(huge), Protocol::am);
+}
+
+TEST(ProtocolTable, PutsAllAtomicsOfAWindowInOneDomain)
+{
+    EXPECT_EQ(table_for({.allows_shortcuts = true, .is_mapped = true}).for_atomics, Protocol::shm);
+    EXPECT_EQ(table_for({.allows_shortcuts = true}).for_atomics, Protocol::am);
+    EXPECT_EQ(table_for({.allows_shortcuts = true, .is_mapped = true, .uses_ucx_atomics = true}).for_atomics,
+              Protocol::amo);
+}
+
 TEST(Engine, APollVisitsABoundedNumberOfTargetsAndAllGetTheirTurn)
 {
     std::array<std::byte, 8> memory{};
     std::list<test::WindowPair> pairs;
     for (int count = 0; count < 200; ++count) {
         Window &origin = pairs.emplace_back(MPI_WIN_FLAVOR_CREATE, memory).rank(0);
-        ASSERT_TRUE(origin.make_room(origin.contact(1), 0, 0));
+        ASSERT_TRUE(origin.contact(1).outgoing.make_room(0, 0));
     }
-    unsigned shipped = 0;
+    unsigned sent = 0;
     for (int poll = 0; poll < 100; ++poll) {
         const unsigned now = pairs.front().engine().progress();
         EXPECT_LE(now, 32U);
-        shipped += now;
+        sent += now;
     }
-    EXPECT_EQ(shipped, pairs.size());
+    EXPECT_EQ(sent, pairs.size());
 }
 
 TEST(Hints, TakeValuesAsTypedAndIgnoreWrongOnes)
@@ -53,11 +96,11 @@ TEST(Hints, ThatShapedTheWindowStayOnceSealed)
     EXPECT_TRUE(hints.is_set(Hint::same_size));
 }
 
-TEST(Alarm, RingsEverMoreRarelyUntilTheTargetAnswers)
+TEST(WakeupTimer, RingsEverMoreRarelyUntilTheTargetAnswers)
 {
-    Alarm alarm;
+    WakeupTimer alarm;
     const auto due_after = [&](int first_delays, std::uint64_t heartbeat) {
-        return alarm.is_due(Clock::time_point{} + first_delays * Alarm::first_delay, heartbeat);
+        return alarm.is_due(Clock::time_point{} + first_delays * WakeupTimer::first_delay, heartbeat);
     };
     EXPECT_FALSE(due_after(0, 0));
     EXPECT_TRUE(due_after(1, 0));
@@ -67,13 +110,13 @@ TEST(Alarm, RingsEverMoreRarelyUntilTheTargetAnswers)
     EXPECT_TRUE(due_after(101, 1));
 }
 
-TEST(Alarm, AllowsForALongTransfer)
+TEST(WakeupTimer, AllowsForALongTransfer)
 {
-    Alarm alarm;
+    WakeupTimer alarm;
     constexpr std::uint64_t mebibyte = 1 << 20;
     EXPECT_FALSE(alarm.is_due({}, 0, mebibyte));
-    EXPECT_FALSE(alarm.is_due(Clock::time_point{} + 3 * Alarm::first_delay, 0, mebibyte));
-    EXPECT_TRUE(alarm.is_due(Clock::time_point{} + 4 * Alarm::first_delay, 0, mebibyte));
+    EXPECT_FALSE(alarm.is_due(Clock::time_point{} + 3 * WakeupTimer::first_delay, 0, mebibyte));
+    EXPECT_TRUE(alarm.is_due(Clock::time_point{} + 4 * WakeupTimer::first_delay, 0, mebibyte));
 }
 
 } // namespace

@@ -2,10 +2,10 @@
 #include "ompi/tools/nbx-doctor/examination.hpp"
 
 #include "ompi/tools/nbx-doctor/hazards.hpp"
-#include "opal/mca/common/nbx/limits.hpp"
-#include "opal/mca/common/nbx/runtime.hpp"
-#include "opal/mca/common/nbx/ucx_settings.hpp"
-#include "opal/mca/common/nbx/wording.hpp"
+#include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/runtime/runtime.hpp"
+#include "opal/mca/common/nbx/ucx/settings.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
 
@@ -27,16 +27,16 @@ RuntimeSettings settings_for(const Job &job, const Installation &installation)
             worker_count(installation.number("osc_nbx_workers", 0), false),
             is_on_in_both(installation, "shortcuts"),
             is_on_in_both(installation, "helper"),
-            RuntimeSettings{}.remark,
+            Log{"nbx-doctor"},
             {installation.number("osc_nbx_priority", -1), installation.text("osc_nbx_tls", "any"),
-             installation.text("osc_nbx_devices", "any")},
+             installation.text("osc_nbx_devices", "any"), "osc"},
             job.other_local_pids()};
 }
 
-// Collective. A rank that has no runtime sends nothing, and has its own reason.
-Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &started)
+// Collective. A rank whose runtime did not start sends an empty address, and returns its own reason.
+Result<Priority> probe_peers(const Job &job, const Result<std::shared_ptr<Runtime>> &started)
 {
-    const std::vector<Blob> introductions = job.exchange(started ? (*started)->self().pack() : Blob{});
+    const std::vector<Blob> addresses = job.exchange(started ? (*started)->self().pack() : Blob{});
     if (!started) {
         return started.reason();
     }
@@ -44,18 +44,18 @@ Result<Priority> meet(const Job &job, const Result<std::shared_ptr<Runtime>> &st
     bool across_hosts = false;
     bool lacks_shared_memory = false;
     for (int rank = 0; rank < job.size(); ++rank) {
-        auto introduction = Introduction::unpack(introductions[rank]);
-        if (!introduction || rank == job.rank()) {
+        auto address = PeerAddress::unpack(addresses[rank]);
+        if (!address || rank == job.rank()) {
             continue;
         }
-        const Peer &peer = runtime.add_peer(std::move(*introduction));
+        const Peer &peer = runtime.add_peer(std::move(*address));
         if (auto unreachable = runtime.probe(peer, rank)) {
             return *unreachable;
         }
         across_hosts = across_hosts || peer.kernel_id != runtime.self().kernel_id;
-        lacks_shared_memory = lacks_shared_memory || peer.why_no_neighbour != nullptr;
+        lacks_shared_memory = lacks_shared_memory || peer.why_not_local != nullptr;
     }
-    return runtime.priority(Service::one_sided, across_hosts, lacks_shared_memory);
+    return runtime.priority(ClientId{}, across_hosts, lacks_shared_memory);
 }
 
 void add_parameters(Findings &findings, const Installation &installation, const std::string &family)
@@ -95,27 +95,27 @@ void add_software(Findings &findings, const Installation &installation)
     add_parameters(findings, installation, "pml_nbx_");
 }
 
-void add_transports(Findings &findings, const Patient &patient, std::span<const Transport> in_use)
+void add_transports(Findings &findings, const Host &host, std::span<const Transport> in_use)
 {
-    for (const Transport &transport : patient.transports) {
+    for (const Transport &transport : host.transports) {
         const bool is_used = std::any_of(in_use.begin(), in_use.end(), [&](const Transport &one) {
             return one.name == transport.name && one.device == transport.device;
         });
-        const std::string nodes = patient.topology.numa_nodes_of(transport.device);
+        const std::string nodes = host.topology.numa_nodes_of(transport.device);
         const std::string locality = nodes.empty() ? ", no NUMA locality" : ", near NUMA node " + nodes;
         findings.push_back({Topic::transports, transport.name + "/" + transport.device,
                             (is_used ? "used" : "not used") + (transport.is_network() ? locality : "")});
     }
 }
 
-void add_limits(Findings &findings, const Patient &patient)
+void add_limits(Findings &findings, const Host &host)
 {
     findings.push_back({Topic::limits, "open files", name_limit(Limit::open_files)});
     findings.push_back({Topic::limits, "locked memory", name_limit(Limit::locked_memory)});
     findings.push_back({Topic::limits, "file size", name_limit(Limit::file_size)});
     findings.push_back({Topic::limits, "address space", name_limit(Limit::address_space)});
     findings.push_back({Topic::limits, "memory and swap", name_size(memory_capacity())});
-    findings.push_back({Topic::limits, "/dev/shm", patient.dev_shm_is_small ? "small" : "large enough"});
+    findings.push_back({Topic::limits, "/dev/shm", host.dev_shm_is_small ? "small" : "large enough"});
 }
 
 void add_settings(Findings &findings, std::span<const Transport> in_use)
@@ -133,14 +133,14 @@ void add_settings(Findings &findings, std::span<const Transport> in_use)
     }
 }
 
-Finding verdict_from(const Result<Priority> &priority)
+Finding selection_from(const Result<Priority> &priority)
 {
     if (priority) {
-        return {Topic::verdict, "UCX",
+        return {Topic::selection, "UCX",
                 "works, priority " + std::to_string(priority->value) + ": " + priority->basis};
     }
     const Cause cause = priority.reason().cause;
-    return {Topic::verdict, "UCX",
+    return {Topic::selection, "UCX",
             std::string{headline_of(cause)}.append(" [").append(code_of(cause)).append("]"), Level::error};
 }
 
@@ -160,28 +160,27 @@ Diagnosis examine(const Job &job, const Installation &installation)
     const RuntimeSettings settings = settings_for(job, installation);
     const bool shm_is_small = is_dev_shm_small(settings.ucx_workers_on_host());
     const auto runtime = Runtime::acquire(settings);
-    const Result<Priority> priority = meet(job, runtime);
+    const Result<Priority> priority = probe_peers(job, runtime);
 
     Findings findings;
     add_software(findings, installation);
     // The calls that describe UCX are not safe in a release that we do not know.
     if (!Context::check_version()) {
-        const Patient patient{installation,         Topology::load(),
-                              transports_of_host(), may_attach(settings.local_pids),
-                              shm_is_small,         job.is_launched()};
+        const Host host{installation, Topology::load(), transports_of_host(), may_attach(settings.local_pids),
+                        shm_is_small, job.is_launched()};
         const auto in_use =
             runtime ? std::span{(*runtime)->context().transports()} : std::span<const Transport>{};
-        add_transports(findings, patient, in_use);
-        add_limits(findings, patient);
+        add_transports(findings, host, in_use);
+        add_limits(findings, host);
         add_settings(findings, in_use);
-        const Findings hazards = find_hazards(patient);
+        const Findings hazards = find_hazards(host);
         findings.insert(findings.end(), hazards.begin(), hazards.end());
     }
-    findings.push_back(verdict_from(priority));
+    findings.push_back(selection_from(priority));
 
     const auto own_reason = priority ? installation.obstacle() : priority.reason();
     return {job.size(), group(job.exchange(pack(job.host(), findings))),
-            complaint_from(job.exchange(pack_grievance(job.host(), own_reason))),
+            merge_rank_errors(job.exchange(pack_rank_error(job.host(), own_reason))),
             lowest(job, priority ? priority->value : -1)};
 }
 

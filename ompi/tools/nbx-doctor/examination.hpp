@@ -9,8 +9,8 @@ namespace nbx::doctor {
 struct Diagnosis {
     int ranks = 1;
     std::vector<Group> groups;
-    std::optional<Complaint> complaint; // why nbx cannot serve
-    int priority = -1;                  // otherwise, the lowest among the ranks
+    std::optional<ErrorReport> report; // why nbx cannot serve
+    int priority = -1;                 // otherwise, the lowest among the ranks
 };
 
 // Collective. Starts UCX as osc/nbx would for a window on all ranks.

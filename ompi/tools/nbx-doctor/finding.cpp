@@ -9,11 +9,7 @@ namespace {
 template <typename MaybeConst, typename Visitor>
 void visit_fields(MaybeConst &finding, Visitor &visit)
 {
-    visit(finding.topic);
-    visit(finding.name);
-    visit(finding.value);
-    visit(finding.level);
-    visit(finding.fix);
+    visit(finding.topic, finding.name, finding.value, finding.level, finding.fix);
 }
 
 Group &group_for(const Finding &finding, std::vector<Group> &groups)
@@ -34,8 +30,7 @@ Group &group_for(const Finding &finding, std::vector<Group> &groups)
 Blob pack(const std::string &host, const Findings &findings)
 {
     Packer packer;
-    packer(host);
-    packer(findings.size());
+    packer(host, findings.size());
     for (const Finding &finding : findings) {
         visit_fields(finding, packer);
     }
@@ -49,12 +44,11 @@ std::vector<Group> group(std::span<const Blob> packed)
         Unpacker unpacker{packed[rank]};
         std::string host;
         std::size_t count = 0;
-        unpacker(host);
-        unpacker(count);
+        unpacker(host, count);
         for (; count != 0 && unpacker.ok(); --count) {
             Finding finding;
             visit_fields(finding, unpacker);
-            group_for(finding, groups).place.add(static_cast<int>(rank), host);
+            group_for(finding, groups).where.add(static_cast<int>(rank), host);
         }
     }
     std::stable_sort(groups.begin(), groups.end(), [](const Group &one, const Group &other) {

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "opal/mca/common/nbx/complaint.hpp"
+#include "opal/mca/common/nbx/report/error_report.hpp"
 
 namespace nbx::doctor {
 
-enum class Topic : std::uint8_t { versions, open_mpi, transports, limits, settings, hazards, verdict };
+enum class Topic : std::uint8_t { versions, open_mpi, transports, limits, settings, hazards, selection };
 enum class Level : std::uint8_t { ok, note, warning, error };
 
-// One thing that a rank has found out.
 struct Finding {
     Topic topic{};
     std::string name;
@@ -21,14 +20,14 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
-// The ranks that have found the same.
+// A finding, and the ranks that share it.
 struct Group {
     Finding finding;
-    Place place;
+    RankSet where;
 };
 
 Blob pack(const std::string &host, const Findings &findings);
-// From each rank's packed findings. They come by topic, and those of one name together.
+// Merges the ranks' packed findings. The groups are sorted by topic, and those with one name are adjacent.
 std::vector<Group> group(std::span<const Blob> packed);
 
 } // namespace nbx::doctor

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/hazards.hpp"
 
-#include "opal/mca/common/nbx/environment.hpp"
-#include "opal/mca/common/nbx/fabric.hpp"
-#include "opal/mca/common/nbx/limits.hpp"
-#include "opal/mca/common/nbx/wording.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
+#include "opal/mca/common/nbx/config/fabric.hpp"
+#include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -27,9 +27,9 @@ Finding hazard(std::string code, Level level, std::string what, std::string reme
     return {Topic::hazards, std::move(code), std::move(what), level, std::move(remedy)};
 }
 
-bool has_rdma(const Patient &patient)
+bool has_rdma(const Host &host)
 {
-    return std::any_of(patient.transports.begin(), patient.transports.end(),
+    return std::any_of(host.transports.begin(), host.transports.end(),
                        [](const Transport &transport) { return transport.uses_rdma_device(); });
 }
 
@@ -45,7 +45,7 @@ Names hwloc_plugin_directories()
     return items_of(path);
 }
 
-Hazard gpu_plugins(const Patient &patient)
+Hazard gpu_plugins(const Host &host)
 {
     const Names directories = hwloc_plugin_directories();
     Names blacklist = items_of(value_of_variable("HWLOC_PLUGINS_BLACKLIST").value_or(""));
@@ -61,7 +61,7 @@ Hazard gpu_plugins(const Patient &patient)
             blacklist.push_back(plugin);
         }
     }
-    if (found.empty() || patient.topology.has_gpu()) {
+    if (found.empty() || host.topology.has_gpu()) {
         return std::nullopt;
     }
     return hazard(
@@ -71,9 +71,9 @@ Hazard gpu_plugins(const Patient &patient)
         "Before mpirun: export HWLOC_PLUGINS_BLACKLIST=" + join(blacklist, ","));
 }
 
-Hazard own_prefix(const Patient &patient)
+Hazard own_prefix(const Host &host)
 {
-    if (!patient.installation.needs_nbx_env()) {
+    if (!host.installation.needs_nbx_env()) {
         return std::nullopt;
     }
     return hazard("needs-nbx-env", Level::note,
@@ -81,14 +81,14 @@ Hazard own_prefix(const Patient &patient)
                   "Start programs with the nbx-env beside this doctor, as in: nbx-env mpirun ./app");
 }
 
-// Under a launcher, whether nbx was found says it all. And nbx-env cures this too.
-Hazard hidden_components(const Patient &patient)
+// Under a launcher there is no hazard if nbx was found. Nor is one reported where nbx-env is needed anyway.
+Hazard hidden_components(const Host &host)
 {
-    if (patient.installation.needs_nbx_env()) {
+    if (host.installation.needs_nbx_env()) {
         return std::nullopt;
     }
-    if (patient.is_launched ? patient.installation.has("nbx")
-                            : !value_of_variable("PMIX_MCA_mca_base_component_path").value_or("").empty()) {
+    if (host.is_launched ? host.installation.has("nbx")
+                         : !value_of_variable("PMIX_MCA_mca_base_component_path").value_or("").empty()) {
         return std::nullopt;
     }
     const std::filesystem::path path{NBX_HIDING_FILE};
@@ -104,24 +104,26 @@ Hazard hidden_components(const Patient &patient)
     return std::nullopt;
 }
 
-Hazard stock_component(const Patient &patient)
+Hazard stock_component(const Host &host)
 {
-    const Installation &installation = patient.installation;
-    const bool stands_in = !installation.obstacle() && installation.number("osc_nbx_replace_ucx", 1) != 0 &&
-                           !installation.is_named("ucx");
-    if (stands_in || !installation.is_selectable("ucx") ||
-        !(installation.has("ucx") || installation.is_named("ucx")) || has_rdma(patient)) {
+    const Installation &installation = host.installation;
+    const bool overrides_ucx = !installation.obstacle() &&
+                               installation.number("osc_nbx_replace_ucx", 1) != 0 &&
+                               !installation.is_named("ucx");
+    if (overrides_ucx || !installation.is_selectable("ucx") ||
+        !(installation.has("ucx") || installation.is_named("ucx")) || has_rdma(host)) {
         return std::nullopt;
     }
-    return hazard("stock-osc-ucx", Level::warning,
-                  "osc/ucx will be asked for windows. Without InfiniBand, that of Open MPI 5 prints a false "
-                  "error for each.",
-                  "Let nbx stand in: leave ucx out of the parameter osc, and leave osc_nbx_replace_ucx on.");
+    return hazard(
+        "stock-osc-ucx", Level::warning,
+        "osc/ucx will be asked for windows. Without InfiniBand, that of Open MPI 5 prints a false "
+        "error for each.",
+        "Let nbx override it: leave ucx out of the parameter osc, and leave osc_nbx_replace_ucx on.");
 }
 
-Hazard idle_infiniband(const Patient &patient)
+Hazard idle_infiniband(const Host &host)
 {
-    if (has_rdma(patient) || !holds(setting_names(), "IB_GID_INDEX")) {
+    if (has_rdma(host) || !holds(setting_names(), "IB_GID_INDEX")) {
         return std::nullopt;
     }
     return hazard("infiniband-without-device", Level::note,
@@ -130,7 +132,7 @@ Hazard idle_infiniband(const Patient &patient)
                   {});
 }
 
-Hazard undriven_fabric(const Patient & /*patient*/)
+Hazard undriven_fabric(const Host & /*host*/)
 {
     const std::string fabric = foreign_fabric();
     if (fabric.empty()) {
@@ -142,9 +144,9 @@ Hazard undriven_fabric(const Patient & /*patient*/)
                   "To use nbx there too: --mca osc nbx");
 }
 
-Hazard locked_memory(const Patient &patient)
+Hazard locked_memory(const Host &host)
 {
-    if (!has_rdma(patient) || !limit_on(Limit::locked_memory)) {
+    if (!has_rdma(host) || !limit_on(Limit::locked_memory)) {
         return std::nullopt;
     }
     return hazard("little-locked-memory", Level::warning,
@@ -153,7 +155,7 @@ Hazard locked_memory(const Patient &patient)
                   fix_for({Cause::locked_memory_limit, {}, {}}));
 }
 
-Hazard descriptors(const Patient & /*patient*/)
+Hazard descriptors(const Host & /*host*/)
 {
     constexpr std::uint64_t usual = 1024;
     if (limit_on(Limit::open_files).value_or(usual) >= usual) {
@@ -165,9 +167,9 @@ Hazard descriptors(const Patient & /*patient*/)
                   fix_for({Cause::descriptor_limit, {}, {}}));
 }
 
-Hazard small_dev_shm(const Patient &patient)
+Hazard small_dev_shm(const Host &host)
 {
-    if (!patient.dev_shm_is_small) {
+    if (!host.dev_shm_is_small) {
         return std::nullopt;
     }
     return hazard("small-dev-shm", Level::note,
@@ -175,9 +177,9 @@ Hazard small_dev_shm(const Patient &patient)
                   "Enlarge it, as with docker run --shm-size=1g.");
 }
 
-Hazard forbidden_attach(const Patient &patient)
+Hazard forbidden_attach(const Host &host)
 {
-    if (patient.may_attach) {
+    if (host.may_attach) {
         return std::nullopt;
     }
     return hazard("attach-forbidden", Level::note,
@@ -188,13 +190,13 @@ Hazard forbidden_attach(const Patient &patient)
 
 } // namespace
 
-Findings find_hazards(const Patient &patient)
+Findings find_hazards(const Host &host)
 {
     Findings findings;
     for (const auto look_for :
          {own_prefix, hidden_components, stock_component, gpu_plugins, locked_memory, descriptors,
           small_dev_shm, forbidden_attach, undriven_fabric, idle_infiniband}) {
-        if (Hazard found = look_for(patient)) {
+        if (Hazard found = look_for(host)) {
             findings.push_back(std::move(*found));
         }
     }

@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// What has broken start-up elsewhere, and could here. docs/doctor.md lists the same.
+// Conditions that are known to break a job's start-up. docs/doctor.md lists the same.
 #pragma once
 
 #include "ompi/tools/nbx-doctor/installation.hpp"
 #include "ompi/tools/nbx-doctor/topology.hpp"
-#include "opal/mca/common/nbx/ucx_catalogue.hpp"
+#include "opal/mca/common/nbx/ucx/catalogue.hpp"
 
 namespace nbx::doctor {
 
-struct Patient {
+struct Host {
     const Installation &installation;
     Topology topology;
-    std::vector<Transport> transports; // the host's
+    std::vector<Transport> transports; // all that the host has, whether used or not
     bool may_attach;
     bool dev_shm_is_small;
     bool is_launched;
 };
 
-Findings find_hazards(const Patient &patient);
+Findings find_hazards(const Host &host);
 
 } // namespace nbx::doctor

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/installation.hpp"
 
-#include "opal/mca/common/nbx/environment.hpp"
-#include "opal/mca/common/nbx/spelling.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
+#include "opal/mca/common/nbx/util/spelling.hpp"
 
 #include <algorithm>
 #include <array>

@@ -7,10 +7,10 @@
 
 namespace nbx::doctor {
 
-// What Open MPI has loaded and how it is set, as its tool interface tells.
+// The components that Open MPI has loaded and their parameters, read through MPI_T.
 class Installation {
 public:
-    // `selection` is the parameter osc where the user has given it, which Open MPI was not shown.
+    // `selection` is the user's value of the parameter osc, which the doctor has hidden from Open MPI.
     // `needs_nbx_env` says that the doctor has added nbx's directory to the search path, as nbx-env does.
     Installation(const std::optional<std::string> &selection, bool needs_nbx_env);
 

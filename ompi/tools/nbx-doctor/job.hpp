@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "opal/mca/common/nbx/bytes.hpp"
+#include "opal/mca/common/nbx/util/bytes.hpp"
+#include "opal/mca/common/nbx/util/handle.hpp"
 
 namespace nbx::doctor {
 
 // The doctor's ranks. Without a launcher there is one, and MPI is not started, since that may be what fails.
-class Job {
+class Job : Immovable {
 public:
     Job();
-    Job(const Job &) = delete;
-    Job &operator=(const Job &) = delete;
     ~Job();
 
     bool is_launched() const noexcept { return is_launched_; }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/report.hpp"
-#include "opal/mca/common/nbx/environment.hpp"
-#include "opal/mca/common/nbx/spelling.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
+#include "opal/mca/common/nbx/util/spelling.hpp"
 
 #include <cstdio>
 
@@ -28,8 +28,8 @@ Exit status: 0 if nbx can serve, 1 if it cannot, 2 for a wrong option or a failu
 
 ExitStatus diagnose(bool wants_json)
 {
-    // Before we could say why, Open MPI would end the job over a component that is named and missing, and
-    // pml/nbx over a UCX that does not start.
+    // Open MPI ends the job if a named component is missing, and pml/nbx ends it if UCX does not start. The
+    // doctor must live to report both, so it hides these two selections.
     constexpr const char *osc = "OMPI_MCA_osc";
     constexpr const char *pml = "OMPI_MCA_pml";
     const auto selection = value_of_variable(osc);
@@ -50,11 +50,11 @@ ExitStatus diagnose(bool wants_json)
         std::fputs((wants_json ? as_json(diagnosis) : as_text(diagnosis)).c_str(), stdout);
         std::fflush(stdout);
     }
-    // Another rank's failure would make the launcher cut the report short.
-    return diagnosis.complaint && job.rank() == 0 ? cannot_serve : can_serve;
+    // Only rank 0 fails: if another rank did, the launcher could kill rank 0 before the report is out.
+    return diagnosis.report && job.rank() == 0 ? cannot_serve : can_serve;
 }
 
-ExitStatus obey(const Names &arguments)
+ExitStatus run(const Names &arguments)
 {
     const Names options{"--json", "--help", "--version"};
     for (const std::string &argument : arguments) {
@@ -79,7 +79,7 @@ ExitStatus obey(const Names &arguments)
 
 int main(int argc, char **argv)
 try {
-    return obey({argv + 1, argv + argc});
+    return run({argv + 1, argv + argc});
 } catch (const std::exception &failure) {
     std::fprintf(stderr, "nbx-doctor: %s\n", failure.what());
     return misused;

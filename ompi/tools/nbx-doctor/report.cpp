@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/report.hpp"
 
-#include "opal/mca/common/nbx/spelling.hpp"
-#include "opal/mca/common/nbx/wording.hpp"
+#include "opal/mca/common/nbx/util/spelling.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -26,14 +26,14 @@ std::string name_in(const std::array<const char *, size> &names, Enum value)
 
 bool holds_for_all(const Group &group, const Diagnosis &diagnosis) noexcept
 {
-    return static_cast<int>(group.place.ranks.size()) == diagnosis.ranks;
+    return static_cast<int>(group.where.ranks.size()) == diagnosis.ranks;
 }
 
 Names differences(const Diagnosis &diagnosis)
 {
     Names names;
     for (const Group &group : diagnosis.groups) {
-        const std::string name = group.finding.topic == Topic::verdict ? "the verdict" : group.finding.name;
+        const std::string name = group.finding.topic == Topic::selection ? "the verdict" : group.finding.name;
         if (!holds_for_all(group, diagnosis) && !holds(names, name)) {
             names.push_back(name);
         }
@@ -48,7 +48,7 @@ std::string lines_of(const Group &group, const Diagnosis &diagnosis)
     const std::string next_line = std::string{"\n"}.append(indent, ' ');
     std::string lines = (finding.level >= Level::warning ? "! " : "  ") + finding.name + " ";
     lines.resize(std::max(indent, lines.size()), ' ');
-    lines += wrap((holds_for_all(group, diagnosis) ? "" : group.place.name() + ": ") + finding.value, indent);
+    lines += wrap((holds_for_all(group, diagnosis) ? "" : group.where.name() + ": ") + finding.value, indent);
     return lines + (finding.fix.empty() ? "" : next_line + wrap("Fix: " + finding.fix, indent)) + "\n";
 }
 
@@ -75,14 +75,14 @@ std::string array_of(const std::vector<Item> &items, Format format, std::string_
 }
 
 std::string members(std::initializer_list<std::pair<std::string_view, std::string_view>> texts,
-                    const Place &place)
+                    const RankSet &where)
 {
     std::string json = "{";
     for (const auto &[key, text] : texts) {
         json.append(quoted(key)).append(": ").append(quoted(text)).append(", ");
     }
-    return json + "\"ranks\": " + array_of(place.ranks, [](int rank) { return std::to_string(rank); }) +
-           ", \"hosts\": " + array_of(place.hosts, quoted) + "}";
+    return json + "\"ranks\": " + array_of(where.ranks, [](int rank) { return std::to_string(rank); }) +
+           ", \"hosts\": " + array_of(where.hosts, quoted) + "}";
 }
 
 std::string json_of_group(const Group &group)
@@ -93,20 +93,20 @@ std::string json_of_group(const Group &group)
                                {"value", finding.value},
                                {"level", name_in(level_names, finding.level)},
                                {"fix", finding.fix}},
-                              group.place);
+                              group.where);
 }
 
-std::string json_of_complaint(const Complaint &complaint)
+std::string json_of_report(const ErrorReport &report)
 {
-    const Reason &reason = complaint.reason;
+    const Reason &reason = report.reason;
     return members({{"code", code_of(reason.cause)},
                     {"cause", headline_of(reason.cause)},
                     {"setting", reason.setting},
                     {"step", reason.step},
                     {"found", reason.words},
-                    {"available", reason.offer},
+                    {"available", reason.available},
                     {"fix", fix_for(reason)}},
-                   complaint.place);
+                   report.where);
 }
 
 } // namespace
@@ -128,18 +128,18 @@ std::string as_text(const Diagnosis &diagnosis)
                 names.empty() ? "All ranks found the same." : "The ranks differ in: " + join(names, ", "), 2))
             .append("\n");
     }
-    if (diagnosis.complaint) {
-        return text + "\n" + explain_in_place("nbx cannot serve", *diagnosis.complaint) + "\n";
+    if (diagnosis.report) {
+        return text + "\n" + explain_in_place("nbx cannot serve", *diagnosis.report) + "\n";
     }
     return text + "\nnbx can serve, with priority " + std::to_string(diagnosis.priority) + ".\n";
 }
 
 std::string as_json(const Diagnosis &diagnosis)
 {
-    const auto &complaint = diagnosis.complaint;
-    return std::string{"{\n  \"can_serve\": "} + (complaint ? "false" : "true") +
-           ",\n  \"priority\": " + (complaint ? "null" : std::to_string(diagnosis.priority)) +
-           ",\n  \"reason\": " + (complaint ? json_of_complaint(*complaint) : "null") +
+    const auto &report = diagnosis.report;
+    return std::string{"{\n  \"can_serve\": "} + (report ? "false" : "true") +
+           ",\n  \"priority\": " + (report ? "null" : std::to_string(diagnosis.priority)) +
+           ",\n  \"reason\": " + (report ? json_of_report(*report) : "null") +
            ",\n  \"ranks\": " + std::to_string(diagnosis.ranks) +
            ",\n  \"differences\": " + array_of(differences(diagnosis), quoted) +
            ",\n  \"findings\": " + array_of(diagnosis.groups, json_of_group, ",") + "\n}\n";

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/topology.hpp"
 
-#include "opal/mca/common/nbx/environment.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
 
 #include <algorithm>
 #include <array>
@@ -62,11 +62,11 @@ bool Topology::has_gpu() const noexcept
     constexpr std::array<unsigned short, 3> vendors{0x10de, 0x1002, 0x8086}; // NVIDIA, AMD, Intel
     constexpr unsigned display = 0x03;
     constexpr unsigned accelerator = 0x12;
-    for (hwloc_obj_t card = nullptr;
-         handle_ && (card = hwloc_get_next_pcidev(handle_.get(), card)) != nullptr;) {
-        const unsigned kind = card->attr->pcidev.class_id >> 8U;
+    for (hwloc_obj_t entry = nullptr;
+         handle_ && (entry = hwloc_get_next_pcidev(handle_.get(), entry)) != nullptr;) {
+        const unsigned kind = entry->attr->pcidev.class_id >> 8U;
         if ((kind == display || kind == accelerator) &&
-            std::count(vendors.begin(), vendors.end(), card->attr->pcidev.vendor_id) != 0) {
+            std::count(vendors.begin(), vendors.end(), entry->attr->pcidev.vendor_id) != 0) {
             return true;
         }
     }

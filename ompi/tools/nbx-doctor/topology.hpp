@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "opal/mca/common/nbx/handles.hpp"
+#include "opal/mca/common/nbx/ucx/handles.hpp"
 
 #include <string>
 #include <string_view>

@@ -151,7 +151,7 @@ TEST_P(Device, PutsAndGetsGoThroughAUcxThatKnowsIt)
     EXPECT_EQ(ucx_support.device_transfers, expected ? 2 : 0);
 }
 
-// The stand-in aborts if the helper thread, which the sleep brings in, asks it for a copy.
+// The sleep lets the progress thread serve, and the mock accelerator aborts if that thread asks for a copy.
 TEST_P(Device, AnAccumulateWaitsForTheTargetsOwnThread)
 {
     memory.set({0});

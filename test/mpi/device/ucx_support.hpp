@@ -1,4 +1,4 @@
-// Lends UCX support for the stand-in accelerator, by defining the calls that would meet its addresses.
+// Makes UCX appear to support the mock accelerator, by defining the calls that would get its addresses.
 #pragma once
 
 namespace nbx::test {

@@ -18,7 +18,7 @@ namespace {
 std::atomic<int> wake_ups_sent{0};
 }
 
-// nbx wakes a neighbour's helper thread with a datagram. The parameters' names are glibc's.
+// nbx wakes a local peer's progress thread with a datagram. The parameters' names are glibc's.
 ssize_t sendto(int fd, const void *buf, size_t n, int flags, const sockaddr *addr, socklen_t addr_len)
 {
     static auto *const real = reinterpret_cast<decltype(sendto) *>(dlsym(RTLD_NEXT, "sendto"));

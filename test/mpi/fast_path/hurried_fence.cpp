@@ -8,7 +8,7 @@
 namespace nbx::test {
 namespace {
 
-// The first fence's signal rides on a batch, and the second's is a store that can follow its answer at once.
+// The first fence's signal travels in a batch. The second's is a store, which can closely follow the ack.
 TEST(HurriedFence, NeverEndsBeforeItsPut)
 {
     const Window window{Flavour::create, sizeof(int)};

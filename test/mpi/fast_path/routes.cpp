@@ -1,5 +1,5 @@
-// Which route carries what, as the counters tell it. Two ranks. Hosts* needs them on two hosts, with default
-// settings.
+// Which protocol each operation takes, as the counters show it. Two ranks. Hosts* needs them on two hosts,
+// with default settings.
 #include "harness/counters.hpp"
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"

@@ -7,7 +7,7 @@
 
 namespace nbx::test {
 
-// The word after `field` in the kernel's status of nbx's helper thread. Nothing if there is no such thread.
+// The word after `field` in the kernel's status of nbx's progress thread. Nothing if there is none.
 inline std::optional<std::string> helper_status(const std::string &field)
 {
     for (const auto &thread : std::filesystem::directory_iterator{"/proc/self/task"}) {

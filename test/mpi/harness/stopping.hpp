@@ -20,7 +20,7 @@ inline bool is_stopped(pid_t process)
     return status.find(") T ") != std::string::npos;
 }
 
-// Collective, on one host. Rank 0 takes the action while all threads of `target` are stopped, its helper too.
+// Collective, on one host. Rank 0 takes the action while all of `target` is stopped, its progress thread too.
 inline void while_stopped(int target, MPI_Comm comm, const std::function<void()> &action)
 {
     const auto process = static_cast<pid_t>(gather_from_all(getpid(), comm)[target]);

@@ -1,6 +1,6 @@
 // What pml/nbx and osc/nbx ask of UCX together. The program defines these functions itself, so the dynamic
 // linker binds nbx's calls to them. Run it with no shortcuts, so that every peer needs an endpoint, and with
-// no helper, whose doorbell takes one more.
+// no progress thread, whose wake-up worker takes one more.
 #include "harness/epoch.hpp"
 #include "harness/libucp.hpp"
 #include "p2p/fixture.hpp"

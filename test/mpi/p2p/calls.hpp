@@ -22,7 +22,7 @@ std::ostream &operator<<(std::ostream &out, Style style);
 inline constexpr int eager_limit = 32 * kib;
 inline constexpr int relay_limit = 256 * kib;
 
-// Both sides of each change of protocol: within a mailbox slot, eager, relayed, copied, and many fragments.
+// Both sides of each change of protocol: within a queue slot, eager, relayed, copied, and many fragments.
 inline constexpr std::array every_size{0,
                                        1,
                                        100,

@@ -64,7 +64,7 @@ TEST_F(Floods, OfPostedReceives)
         });
 }
 
-// Every mailbox is full at once, in both directions.
+// Every shared-memory queue is full at once, in both directions.
 TEST_F(Floods, FromEveryRankToEveryRank)
 {
     constexpr int each = 100;

@@ -15,7 +15,7 @@ int largest_tag()
     return *bound;
 }
 
-// Long enough to fill a mailbox. Large and synchronous messages are followed by runs of small ones.
+// Long enough to fill a shared-memory queue. Runs of small messages follow the large and synchronous ones.
 constexpr int stream_length = 150;
 
 int size_in_stream(int index)

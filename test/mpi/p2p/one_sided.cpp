@@ -18,7 +18,7 @@ void raise_flag(const Window &window, int target)
     Cell{window, target}.fetch_and(MPI_SUM, 1);
 }
 
-// Makes no MPI call, so only the helper thread can serve.
+// Makes no MPI call, so only the progress thread can serve.
 void compute_until_flag(const Window &window)
 {
     while (*static_cast<const volatile int *>(window.local<int>().data()) == 0) {
@@ -80,7 +80,7 @@ TEST_P(WithWindows, MessagesAndAccumulatesInterleave)
     EXPECT_EQ(window.load<int>(), Ints{rounds});
 }
 
-// On its way to the accumulate, the helper meets messages with a receive (tag 0) and without one.
+// Before the accumulate, the progress thread finds messages with a posted receive (tag 0) and without one.
 TEST_P(WithWindows, TheHelperServesThemWhileMessagesWait)
 {
     const Window window{GetParam(), sizeof(int)};
@@ -116,7 +116,7 @@ constexpr std::array bursts{5, 40, 1000};
 
 P2P_SUITE(NbxBursts, bursts);
 
-// The receiver does nothing one-sided until it has every message, so no ring wakes the sender's helper.
+// The receiver does nothing one-sided until it has every message, so it sends the sender no wake-up.
 TEST_P(NbxBursts, LeaveThoughTheSenderMakesNoFurtherCall)
 {
     const Window window{Flavour::create, sizeof(int)};

@@ -111,7 +111,7 @@ TEST_P(Atomicity, CompareAndSwapHasOneWinnerForEachValue)
     EXPECT_EQ(window.load<int>(), Ints{window.rank() == 0 ? wins * window.ranks() : 0});
 }
 
-// Neighbours within one machine word, and types that no network adds by itself.
+// Adjacent elements within one machine word, and types that no network adds by itself.
 struct Counters {
     long double wide;
     double real;
@@ -190,7 +190,7 @@ TEST_P(Atomicity, AStreamOfReplacementsStaysInOrder)
     model.check_after_epoch();
 }
 
-// A small accumulate must not overtake a large one that takes another route, nor the reverse.
+// A small accumulate must not overtake a large one that takes another protocol, nor the reverse.
 TEST_P(Atomicity, OrderSurvivesChangesOfSizeAndLayout)
 {
     constexpr int largest = 70000;

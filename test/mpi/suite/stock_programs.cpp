@@ -10,7 +10,7 @@
 namespace nbx::test {
 namespace {
 
-// Long enough for every route.
+// Long enough for every protocol.
 constexpr int long_count = 100'000;
 
 TEST(StockProgram, UsesAWindowAtBottom)

@@ -1,4 +1,4 @@
-// The helper thread. HelperOff* needs osc_nbx_helper=0.
+// The progress thread. HelperOff* needs osc_nbx_helper=0.
 #include "harness/cell.hpp"
 #include "harness/counters.hpp"
 #include "harness/epoch.hpp"
@@ -72,7 +72,7 @@ TEST(Helper, TakesNoSignals)
     }
 }
 
-// Rings from making the window may still be on their way, so it gets some tries to settle.
+// Wake-ups from making the window may still be on their way, so the test tries several times.
 TEST(Helper, IsNeverScheduledInAnIdleProcess)
 {
     const Window window{Flavour::create, 1};

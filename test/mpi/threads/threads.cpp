@@ -3,6 +3,7 @@
 #include "harness/datatypes.hpp"
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
+#include "harness/output.hpp"
 
 #include <functional>
 #include <thread>
@@ -52,6 +53,44 @@ TEST_P(Threads, ShareOneLockAllEpoch)
         });
     }
     EXPECT_EQ(window.load<int>(), (Ints{1, 2, 3, threads * rounds * window.ranks()}));
+}
+
+// Rank 0's second lock first takes the rest of its MPI_Win_lock_all, and waits there for rank 1. Meanwhile
+// another thread ends that epoch, after which no rank may stay locked or open to operations.
+TEST_P(Threads, MayEndALockAllEpochThatAnotherIsStillTaking)
+{
+    using namespace std::chrono_literals;
+    const Window first{flavour(), sizeof(int)};
+    const Window second{flavour(), sizeof(int)};
+    const bool is_loadable = flavour() == Flavour::allocate || flavour() == Flavour::shared;
+    const bool holds_lock = first.rank() == 1 && !is_loadable; // or MPI_Win_lock_all itself would wait
+    if (holds_lock) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, first.get());
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (holds_lock) {
+        std::this_thread::sleep_for(100ms);
+        MPI_Win_unlock(1, first.get());
+    } else if (first.rank() == 0) {
+        MPI_Win_lock_all(0, first.get());
+        const std::jthread other{[&] {
+            std::this_thread::sleep_for(30ms);
+            EXPECT_EQ(MPI_Win_unlock_all(first.get()), MPI_SUCCESS);
+        }};
+        EXPECT_EQ(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, second.get()), MPI_SUCCESS);
+        MPI_Win_unlock(0, second.get());
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    const int value = 1;
+    MPI_Win_set_errhandler(first.get(), MPI_ERRORS_RETURN);
+    int error = MPI_SUCCESS;
+    stderr_during([&] {
+        error = MPI_Put(&value, 1, MPI_INT, first.right(), first.at(first.right()), 1, MPI_INT, first.get());
+    });
+    EXPECT_EQ(error, MPI_ERR_RMA_SYNC);
+    EXPECT_EQ(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, first.right(), 0, first.get()), MPI_SUCCESS);
+    Cell(first, first.right(), 0).put(1);
+    MPI_Win_unlock(first.right(), first.get());
 }
 
 TEST_P(Threads, WaitForTheirOwnRequestsWithASharedDatatype)

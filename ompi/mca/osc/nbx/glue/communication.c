@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The communication calls: each picks the core's quick form or its general one. */
+/* The communication calls: each picks the core's fast path or its general one. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
-#include "opal/mca/common/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include "ompi/mca/op/op.h"
 #include "ompi/op/op.h"
@@ -37,16 +37,16 @@ static inline bool is_dense(const ompi_datatype_t *type)
     return (type->super.flags & OPAL_DATATYPE_FLAG_NO_GAPS) != 0 && type->super.true_lb == 0;
 }
 
-/* Only the general form checks that a large count does not overflow. */
+/* Only the general path checks that a large count does not overflow. */
 static inline bool are_same_block(nbx_count_t count, const ompi_datatype_t *type, nbx_count_t other_count,
                                   const ompi_datatype_t *other_type)
 {
     return type == other_type && count == other_count && count <= INT_MAX && is_dense(type);
 }
 
-static inline nbx_buffer_t buffer_of(const void *address, nbx_count_t count, ompi_datatype_t *type)
+static inline nbx_osc_buffer_t buffer_of(const void *address, nbx_count_t count, ompi_datatype_t *type)
 {
-    return (nbx_buffer_t){address, (size_t)count, type};
+    return (nbx_osc_buffer_t){address, (size_t)count, type};
 }
 
 static int run(ompi_win_t *win, nbx_access_t *access, ompi_request_t **request)
@@ -65,7 +65,7 @@ static int rput(const void *origin, nbx_count_t origin_count, ompi_datatype_t *o
                 ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Put" : "MPI_Rput",
-                           .verb = NBX_PUT,
+                           .opcode = NBX_PUT,
                            .source = buffer_of(origin, origin_count, origin_type),
                            .target = buffer_of(NULL, target_count, target_type),
                            .rank = rank,
@@ -78,7 +78,7 @@ static int rget(void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_
                 ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Get" : "MPI_Rget",
-                           .verb = NBX_GET,
+                           .opcode = NBX_GET,
                            .result = buffer_of(origin, origin_count, origin_type),
                            .target = buffer_of(NULL, target_count, target_type),
                            .rank = rank,
@@ -91,7 +91,7 @@ static int raccumulate(const void *origin, nbx_count_t origin_count, ompi_dataty
                        ompi_op_t *op, ompi_win_t *win, ompi_request_t **request)
 {
     nbx_access_t access = {.call = request == NULL ? "MPI_Accumulate" : "MPI_Raccumulate",
-                           .verb = NBX_ACCUMULATE,
+                           .opcode = NBX_ACCUMULATE,
                            .reduction = reduction_of(op, nbx_element_of(target_type)),
                            .source = buffer_of(origin, origin_count, origin_type),
                            .target = buffer_of(NULL, target_count, target_type),
@@ -101,12 +101,12 @@ static int raccumulate(const void *origin, nbx_count_t origin_count, ompi_dataty
 }
 
 /* With MPI_NO_OP the origin's arguments may be anything. */
-static nbx_access_t fetching(const char *call, nbx_buffer_t source, nbx_buffer_t result, nbx_buffer_t target,
-                             int rank, ptrdiff_t displacement, const ompi_op_t *op)
+static nbx_access_t fetching(const char *call, nbx_osc_buffer_t source, nbx_osc_buffer_t result,
+                             nbx_osc_buffer_t target, int rank, ptrdiff_t displacement, const ompi_op_t *op)
 {
     const nbx_reduction_t reduction = reduction_of(op, nbx_element_of(target.type));
     return (nbx_access_t){.call = call,
-                          .verb = NBX_GET_ACCUMULATE,
+                          .opcode = NBX_GET_ACCUMULATE,
                           .reduction = reduction,
                           .source = reduction.op == NBX_OP_NO_OP ? buffer_of(NULL, 0, NULL) : source,
                           .result = result,
@@ -127,7 +127,7 @@ static int rget_accumulate(const void *origin, nbx_count_t origin_count, ompi_da
     return run(win, &access, request);
 }
 
-/* Out of line and with the arguments of the quick ones, so that those need no stack frame. */
+/* Out of line and with the arguments of the fast paths, so that those need no stack frame. */
 
 __attribute__((noinline)) static int put_any(const void *origin, nbx_count_t origin_count,
                                              ompi_datatype_t *origin_type, int rank, ptrdiff_t displacement,
@@ -171,7 +171,7 @@ __attribute__((noinline)) static int compare_and_swap_any(const void *origin, co
     const bool is_element = ompi_datatype_is_predefined(type) && is_dense(type);
     nbx_access_t access = {
         .call = "MPI_Compare_and_swap",
-        .verb = NBX_COMPARE_AND_SWAP,
+        .opcode = NBX_COMPARE_AND_SWAP,
         .reduction = {NBX_OP_REPLACE, is_element ? nbx_element_of(type) : NBX_ELEMENT_OPAQUE},
         .source = buffer_of(origin, 1, type),
         .result = buffer_of(result, 1, type),

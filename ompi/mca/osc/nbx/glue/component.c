@@ -5,7 +5,8 @@
 #include "ompi/mca/osc/base/base.h"
 #include "opal/runtime/opal_progress.h"
 
-#include "opal/mca/common/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/counters.h"
+#include "opal/mca/common/nbx/glue/services.h"
 #include "opal/mca/common/nbx/glue/signals.h"
 
 #include <unistd.h>
@@ -16,6 +17,11 @@ static bool progress_is_registered;
 
 /* If this does not fit, nbx does nothing but say so at the first window. */
 static nbx_abi_t abi;
+
+static nbx_counter_table_t counters = {.component = &mca_osc_nbx_component.osc_version,
+                                       .help = "This process's total over all its osc/nbx windows",
+                                       .name = nbx_counter_name,
+                                       .value = nbx_counter_total};
 
 static bool fits(void)
 {
@@ -33,19 +39,19 @@ static int component_register(void)
     nbx_find_abi_mismatch(&abi, self);
     if (fits()) {
         nbx_parameters_register(self);
-        nbx_counters_register(self);
+        nbx_counters_register(&counters);
     }
     return OMPI_SUCCESS;
 }
 
-/* In some releases osc_init comes after the modex, so the cards are published here. */
+/* In some releases osc_init comes after the modex, so the modex entries are published here. */
 static int component_open(void)
 {
     if (fits()) {
         nbx_share_parameters(nbx_parameters.shared); /* pml/nbx may start the context before our init */
     }
-    if (fits() && !(nbx_card_publish(NBX_PID_CARD, (uint32_t)getpid()) &&
-                    nbx_card_publish(NBX_OSC_CARD, NBX_OSC_WIRE_VERSION))) {
+    if (fits() && !(nbx_modex_put_number(NBX_PID_MODEX_KEY, (uint32_t)getpid()) &&
+                    nbx_modex_put_number(NBX_OSC_MODEX_KEY, NBX_OSC_WIRE_VERSION))) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
     return OMPI_SUCCESS;
@@ -59,12 +65,13 @@ static int component_init(bool progress_threads, bool mpi_threads)
         return OMPI_SUCCESS;
     }
     nbx_parameters.shared = nbx_share_parameters(nbx_parameters.shared);
-    if (!nbx_component_init(&nbx_parameters)) {
+    if (!nbx_component_init(&nbx_parameters,
+                            nbx_verbosity(&ompi_osc_base_framework, nbx_parameters.verbose))) {
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     nbx_guard_against_shmem();
     /* osc/ucx takes the CUDA pointers that nbx cannot. */
-    nbx_stand_in(nbx_parameters.replace_ucx && !nbx_is_legacy_cuda_build());
+    nbx_override_osc_ucx(nbx_parameters.replace_ucx && !nbx_is_legacy_cuda_build());
     return OMPI_SUCCESS;
 }
 
@@ -80,10 +87,13 @@ void nbx_begin_serving(void)
 
 static int component_finalize(void)
 {
-    nbx_stand_in(false);
+    nbx_override_osc_ucx(false);
     nbx_comm_notes_finalize();
     if (progress_is_registered) {
         opal_progress_unregister(nbx_component_progress);
+    }
+    if (progress_is_registered && nbx_parameters.report) {
+        nbx_counters_print(&counters);
     }
     nbx_component_finalize();
     if (progress_is_registered) {
@@ -105,7 +115,7 @@ static int component_query(ompi_win_t *win, void **base, size_t size, nbx_disp_u
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
     if (!fits()) {
-        nbx_tell_of_abi_mismatch(&creation, abi.words);
+        nbx_report_abi_mismatch(&creation, abi.words);
         return -1;
     }
     return nbx_component_query(&creation);

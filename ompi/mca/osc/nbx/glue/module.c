@@ -25,6 +25,21 @@ bool nbx_is_finalizing(void)
            ompi_mpi_state != OMPI_MPI_STATE_FINALIZE_COMPLETED;
 }
 
+const char *nbx_window_name(const ompi_win_t *win)
+{
+    return win->w_name;
+}
+
+bool nbx_window_errors_are_fatal(const ompi_win_t *win)
+{
+#if NBX_HAVE_ERRORS_ABORT
+    if (win->error_handler == &ompi_mpi_errors_abort.eh) {
+        return true;
+    }
+#endif
+    return win->error_handler == &ompi_mpi_errors_are_fatal.eh;
+}
+
 static int module_free(ompi_win_t *win)
 {
     if (is_being_torn_down()) {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What the glue's files share. The glue is C because Open MPI's headers are not valid C++. */
-#ifndef NBX_OSC_MODULE_H
-#define NBX_OSC_MODULE_H
+#pragma once
 
 #include "ompi_config.h"
 
@@ -10,8 +9,8 @@
 #include "ompi/request/request.h"
 #include "ompi/win/win.h"
 
-#include "ompi/mca/osc/nbx/glue/core.h"
-#include "ompi/mca/osc/nbx/glue/start_up.h"
+#include "ompi/mca/osc/nbx/api/core.h"
+#include "ompi/mca/osc/nbx/glue/services.h"
 #include "opal/mca/common/nbx/glue/abi.h"
 #include "opal/mca/common/nbx/glue/compat.h"
 
@@ -39,7 +38,7 @@ void nbx_parameters_register(const mca_base_component_t *component);
 void nbx_find_abi_mismatch(nbx_abi_t *abi, const mca_base_component_t *component);
 
 /* Starts or stops keeping osc/ucx from being asked. */
-void nbx_stand_in(bool wanted);
+void nbx_override_osc_ucx(bool wanted);
 /* Whether Open MPI has kept this one-sided component. */
 bool nbx_has_component(const char *name);
 
@@ -47,9 +46,6 @@ bool nbx_has_component(const char *name);
 void nbx_monitoring_init(void);
 bool nbx_is_monitored(void);
 void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access);
-
-/* Offers the counters as MPI_T performance variables. */
-void nbx_counters_register(const mca_base_component_t *component);
 
 void nbx_info_subscribe(ompi_win_t *win);
 void nbx_comm_notes_finalize(void);
@@ -73,5 +69,3 @@ void nbx_requests_finalize(void);
 int nbx_access_with_request(ompi_win_t *win, nbx_access_t *access, ompi_request_t **handle);
 
 #pragma GCC visibility pop
-
-#endif

@@ -25,7 +25,7 @@ bool nbx_is_monitored(void)
     return record != NULL;
 }
 
-static size_t bytes_in(const nbx_buffer_t *buffer)
+static size_t bytes_in(const nbx_osc_buffer_t *buffer)
 {
     return buffer->type != NULL ? buffer->count * buffer->type->super.size : 0;
 }
@@ -38,7 +38,7 @@ void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access)
         return;
     }
     record((int)target.vpid, bytes_in(&access->source), SENT);
-    if (access->verb != NBX_PUT && access->verb != NBX_ACCUMULATE) {
+    if (access->opcode != NBX_PUT && access->opcode != NBX_ACCUMULATE) {
         record((int)target.vpid, bytes_in(&access->result), RECEIVED);
     }
 }

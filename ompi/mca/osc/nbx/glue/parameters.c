@@ -12,7 +12,8 @@ static const nbx_parameter_t table[] = {
     {"replace_ucx", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.replace_ucx,
      "Keep osc/ucx from being asked for windows, unless it is named in the parameter osc"},
     {"verbose", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.verbose,
-     "Above 0, print the priority, what it rests on, and each window's routes, as osc_base_verbose 10 does"},
+     "Above 0, print the priority, what it rests on, and each window's protocols, as osc_base_verbose 10 "
+     "does; from 60, a debug build traces each protocol step"},
     {"report", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.report,
      "Print each rank's counters at finalize"},
     {"stall_seconds", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.stall_seconds,
@@ -26,9 +27,10 @@ static const nbx_parameter_t table[] = {
      "Step back behind osc/rdma unless the driver of one of UCX's devices matches one of these patterns, "
      "such as mlx*; any allows all"},
     {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.shortcuts,
-     "Use loads and stores on mapped memory, mailboxes on one host, and batches for small puts and "
+     "Use loads and stores on mapped memory, shared-memory queues on one host, and batches for small puts "
+     "and "
      "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX"},
-    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.helper,
+    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.progress_thread,
      "Run a sleeping thread that serves origins while this process computes outside MPI"},
     {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.shared.workers,
      "UCX workers over which windows are spread, at most 64; 0 means one, or with "
@@ -40,6 +42,18 @@ static const nbx_parameter_t table[] = {
     {"lock_order_ranks", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.lock_order_ranks,
      "MPI_Win_lock_all takes all its locks before the thread's next lock if the window has at most this many "
      "ranks on other hosts; otherwise each on first use"},
+    {"max_am_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.max_am_shm,
+     "Largest put or get that goes in messages to a rank on this host when no direct copy is possible"},
+    {"max_am_tcp", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.max_am_tcp,
+     "Largest put or get that goes in messages where UCX emulates RMA, as over TCP"},
+    {"max_am_rdma", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.max_am_rdma,
+     "Largest put or get that goes in messages where the network card does RMA"},
+    {"min_cma", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.min_cma,
+     "Smallest put or get that copies straight to or from the private memory of a rank on this host"},
+    {"min_split_copy", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.min_split_copy,
+     "Smallest put or get on one host of which the target is asked to copy a part"},
+    {"min_rma_block", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_6, &nbx_parameters.min_rma_block,
+     "Smallest block of a derived datatype that gets a UCX put or get of its own"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_parameters.progress_iterations,
      "How often a wait polls nbx's own worker for each time that it runs Open MPI's other components"},
     {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.shared.opal_mem_hooks,
@@ -53,13 +67,18 @@ void nbx_parameters_register(const mca_base_component_t *component)
         .stall_seconds = 300,
         .strict = -1,
         .lock_order_ranks = 64,
+        .max_am_shm = 64 << 10,
+        .max_am_tcp = 64 << 10,
+        .min_cma = (2 << 10) + 1,
+        .min_split_copy = 256 << 10,
+        .min_rma_block = 8 << 10,
         .progress_iterations = 32,
         .tls = "any",
         .devices = "any",
         .replace_ucx = true,
-        .shared = {.shortcuts = true, .helper = true, .opal_mem_hooks = true},
+        .shared = {.shortcuts = true, .progress_thread = true, .opal_mem_hooks = true},
     };
-    nbx_register_tidily(&(nbx_parameter_table_t){
+    nbx_register_table(&(nbx_parameter_table_t){
         component, "osc", table, sizeof table / sizeof *table,
         "enable_nonblocking_accumulate enable_wpool_thread_multiple outstanding_ops_flush_threshold "
         "backing_directory"});

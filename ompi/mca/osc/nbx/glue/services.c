@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Communicators and verbosity. */
+/* Communicators and the job. */
 #include "ompi/mca/osc/nbx/glue/module.h"
 
 #include "ompi/communicator/communicator.h"
 #include "ompi/group/group.h"
 #include "ompi/mca/coll/coll.h"
-#include "ompi/mca/osc/base/base.h"
 #include "ompi/proc/proc.h"
 #include "ompi/runtime/mpiruntime.h"
-#include "opal/util/output.h"
 
 #include <string.h>
 
@@ -79,12 +77,6 @@ int nbx_comm_maximum(ompi_communicator_t *comm, int *values, size_t count)
 {
     return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(
         MPI_IN_PLACE, values, (int)count, MPI_INT, MPI_MAX, comm, comm->c_coll->coll_allreduce_module));
-}
-
-bool nbx_is_verbose(void)
-{
-    return nbx_parameters.verbose > 0 ||
-           opal_output_get_verbosity(ompi_osc_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
 }
 
 void nbx_end_job(void)

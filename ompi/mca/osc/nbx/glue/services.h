@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the glue offers the C++ core. None of it may be called on the helper thread. */
-#ifndef NBX_OSC_SERVICES_H
-#define NBX_OSC_SERVICES_H
+/* What the glue offers the C++ core. None of it may be called on the progress thread. */
+#pragma once
 
-#include "ompi/mca/osc/nbx/glue/types.h"
-#include "opal/mca/common/nbx/glue/glue.h"
+#include "ompi/mca/osc/nbx/base/types.h"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define NBX_OSC_CARD "osc.nbx"
+/* The modex entries that hold the wire version and the process id. */
+#define NBX_OSC_MODEX_KEY "osc.nbx"
+#define NBX_PID_MODEX_KEY "nbx.pid"
 
-/* Datatypes. nbx_type_nodes fills at most the shape's `most_nodes`, and returns how many. */
+/* Datatypes. nbx_type_nodes fills at most the shape's `max_nodes`, and returns how many. */
 nbx_shape_t nbx_type_shape(const struct ompi_datatype_t *type);
 size_t nbx_type_nodes(const struct ompi_datatype_t *type, nbx_node_t *nodes);
 
@@ -36,11 +37,32 @@ void nbx_begin_serving(void);
 bool nbx_is_finalizing(void);
 void nbx_end_job(void);
 
-/* Whether osc_nbx_verbose or osc_base_verbose asks for remarks. */
-bool nbx_is_verbose(void);
+/* Windows. The name is empty unless the program has named it. */
+const char *nbx_window_name(const struct ompi_win_t *win);
+/* Whether its error handler ends the job. */
+bool nbx_window_errors_are_fatal(const struct ompi_win_t *win);
+
+/* Start-up. The job's other processes on this host. Fills at most `capacity`, and returns how many there are.
+ */
+size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
+void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);
+/* Notes on a communicator: the priority that its ranks have agreed on for any window, and for a shared one.
+ * These return false if there is no such note, or no memory for it. */
+typedef enum { NBX_NOTE_PRIORITY, NBX_NOTE_SHARED_PRIORITY, NBX_NOTE_COUNT } nbx_note_t;
+bool nbx_comm_recall(struct ompi_communicator_t *comm, nbx_note_t note, int *value);
+bool nbx_comm_remember(struct ompi_communicator_t *comm, nbx_note_t note, int value);
+/* Whether a component other than nbx offers to make this window. */
+bool nbx_has_successor(const nbx_creation_t *creation);
+
+/* The name of the MPI call that makes such a window. */
+const char *nbx_creating_call(int flavor);
+
+/* These three rely on nothing that differs between releases of Open MPI. */
+int nbx_public_rank(struct ompi_communicator_t *comm);
+bool nbx_errors_are_fatal(struct ompi_communicator_t *comm);
+/* Ends the job as MPI_ERRORS_ARE_FATAL does, with this text in place of "invalid window". */
+void nbx_raise_fatal(const nbx_creation_t *creation, int error_class, const char *text);
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

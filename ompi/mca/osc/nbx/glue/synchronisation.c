@@ -33,11 +33,6 @@ static int with_ranks(group_call_t call, ompi_group_t *group, int assertions, om
     return error;
 }
 
-static int fence(int assertions, ompi_win_t *win)
-{
-    return nbx_fence(nbx_window_of(win), assertions);
-}
-
 static int post(ompi_group_t *group, int assertions, ompi_win_t *win)
 {
     return with_ranks(nbx_post, group, assertions, win);
@@ -48,81 +43,42 @@ static int start(ompi_group_t *group, int assertions, ompi_win_t *win)
     return with_ranks(nbx_start, group, assertions, win);
 }
 
-static int complete(ompi_win_t *win)
-{
-    return nbx_complete(nbx_window_of(win));
-}
+/* Defines Open MPI's form of a call, which has the window last, in terms of the core's. */
+#define FORWARD(name, parameters, ...)                                                                       \
+    static int forward_##name parameters                                                                     \
+    {                                                                                                        \
+        return nbx_##name(nbx_window_of(win), ##__VA_ARGS__);                                                \
+    }
 
-static int wait_for_origins(ompi_win_t *win)
-{
-    return nbx_wait(nbx_window_of(win));
-}
-
-static int test(ompi_win_t *win, int *flag)
-{
-    return nbx_test(nbx_window_of(win), flag);
-}
-
-static int lock(int lock_type, int rank, int assertions, ompi_win_t *win)
-{
-    return nbx_lock(nbx_window_of(win), lock_type, rank, assertions);
-}
-
-static int unlock(int rank, ompi_win_t *win)
-{
-    return nbx_unlock(nbx_window_of(win), rank);
-}
-
-static int lock_all(int assertions, ompi_win_t *win)
-{
-    return nbx_lock_all(nbx_window_of(win), assertions);
-}
-
-static int unlock_all(ompi_win_t *win)
-{
-    return nbx_unlock_all(nbx_window_of(win));
-}
-
-static int flush(int rank, ompi_win_t *win)
-{
-    return nbx_flush(nbx_window_of(win), rank);
-}
-
-static int flush_local(int rank, ompi_win_t *win)
-{
-    return nbx_flush_local(nbx_window_of(win), rank);
-}
-
-static int flush_all(ompi_win_t *win)
-{
-    return nbx_flush_all(nbx_window_of(win));
-}
-
-static int flush_local_all(ompi_win_t *win)
-{
-    return nbx_flush_local_all(nbx_window_of(win));
-}
-
-static int sync_copies(ompi_win_t *win)
-{
-    return nbx_sync(nbx_window_of(win));
-}
+FORWARD(fence, (int assertions, ompi_win_t *win), assertions)
+FORWARD(complete, (ompi_win_t * win))
+FORWARD(wait, (ompi_win_t * win))
+FORWARD(test, (ompi_win_t * win, int *flag), flag)
+FORWARD(lock, (int lock_type, int rank, int assertions, ompi_win_t *win), lock_type, rank, assertions)
+FORWARD(unlock, (int rank, ompi_win_t *win), rank)
+FORWARD(lock_all, (int assertions, ompi_win_t *win), assertions)
+FORWARD(unlock_all, (ompi_win_t * win))
+FORWARD(flush, (int rank, ompi_win_t *win), rank)
+FORWARD(flush_local, (int rank, ompi_win_t *win), rank)
+FORWARD(flush_all, (ompi_win_t * win))
+FORWARD(flush_local_all, (ompi_win_t * win))
+FORWARD(sync, (ompi_win_t * win))
 
 void nbx_add_synchronisation(ompi_osc_base_module_t *module)
 {
-    module->osc_fence = fence;
+    module->osc_fence = forward_fence;
     module->osc_post = post;
     module->osc_start = start;
-    module->osc_complete = complete;
-    module->osc_wait = wait_for_origins;
-    module->osc_test = test;
-    module->osc_lock = lock;
-    module->osc_unlock = unlock;
-    module->osc_lock_all = lock_all;
-    module->osc_unlock_all = unlock_all;
-    module->osc_flush = flush;
-    module->osc_flush_local = flush_local;
-    module->osc_flush_all = flush_all;
-    module->osc_flush_local_all = flush_local_all;
-    module->osc_sync = sync_copies;
+    module->osc_complete = forward_complete;
+    module->osc_wait = forward_wait;
+    module->osc_test = forward_test;
+    module->osc_lock = forward_lock;
+    module->osc_unlock = forward_unlock;
+    module->osc_lock_all = forward_lock_all;
+    module->osc_unlock_all = forward_unlock_all;
+    module->osc_flush = forward_flush;
+    module->osc_flush_local = forward_flush_local;
+    module->osc_flush_all = forward_flush_all;
+    module->osc_flush_local_all = forward_flush_local_all;
+    module->osc_sync = forward_sync;
 }

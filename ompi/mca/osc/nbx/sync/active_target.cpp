@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/sync/active_target.hpp"
 
-#include "ompi/mca/osc/nbx/sync/admission.hpp"
+#include "ompi/mca/osc/nbx/proto/flush.hpp"
+#include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
 #include "ompi/mca/osc/nbx/sync/barrier.hpp"
-#include "ompi/mca/osc/nbx/sync/flush.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -34,24 +34,25 @@ void count_up(std::atomic<std::uint64_t> &word) noexcept
     word.store(word.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
-// Where loads and stores have carried everything, a store ends the epoch too. Else the signal rides with the
-// last batch. It waits for our puts to land, and for what we fetch: the target may leave MPI as soon as it
-// has the signal.
+// If the epoch used only loads and stores, a store ends it too. Otherwise the complete is a flag on the last
+// batch. We first wait for our RMA puts and for what we fetch, since the target may leave MPI once it has the
+// flag.
 Status send_complete(Window &window, Target &target)
 {
-    Status status = window.epochs().admitted(target.rank) != nullptr ? Status{} : admit(window, target);
-    if (target.is_mapped && window.maps_purely() && target.our_words_there != nullptr) {
-        count_up(target.our_words_there->completes);
+    Status status =
+        window.epochs().open_target(target.info.rank) != nullptr ? Status{} : open_epoch_to(window, target);
+    if (target.info.is_mapped() && window.maps_purely() && target.epoch.our_words_there != nullptr) {
+        count_up(target.epoch.our_words_there->completes);
         return status;
     }
     if (status.ok()) {
-        status = complete_rma(window, target);
+        status = complete_rma(target.outgoing);
     }
-    if (status.ok() && target.outbox.last_fetch() != 0) {
-        status = complete_operations(window, target, Where::locally);
+    if (status.ok() && target.outgoing.outbox.last_fetch() != 0) {
+        status = complete_operations(target.outgoing, Where::locally);
     }
-    target.outbox.add_flags(wire::complete);
-    target.outbox.ship();
+    target.outgoing.outbox.add_flags(wire::complete);
+    target.outgoing.outbox.send();
     return status;
 }
 
@@ -62,14 +63,14 @@ void expose_to(Window &window, Target &origin, bool check)
     if (!check) {
         return;
     }
-    if (origin.its_words_here != nullptr &&
-        origin.its_words_here->reads_posts.load(std::memory_order_relaxed)) {
-        count_up(origin.its_words_here->posts);
+    if (origin.epoch.its_words_here != nullptr &&
+        origin.epoch.its_words_here->reads_posts.load(std::memory_order_relaxed)) {
+        count_up(origin.epoch.its_words_here->posts);
     } else {
-        origin.link.signal(wire::Kind::post);
+        origin.info.am.signal(wire::Kind::post);
     }
-    if (!origin.link.channel().drained() || origin.inbox.is_waiting()) {
-        window.engine().worker().poll(); // a post must not wait, but it can connect, and serve
+    if (!origin.info.am.channel().drained() || origin.inbox.is_waiting()) {
+        window.worker().poll(); // a post must not wait, but it can connect, and serve
     }
 }
 
@@ -97,7 +98,7 @@ Status fence(Window &window, bool starts_epoch)
     }
     // Even MPI_MODE_NOPRECEDE needs the barrier, since a put does not wait for its target's fence.
     const bool has_arrived = !is_inside_other && arrive_with_last_batch(window);
-    Status completed = complete_operations(window, Where::at_target);
+    Status completed = complete_operations(window.context(), Where::at_target);
     Status met = barrier(window, has_arrived);
     if (!is_inside_other) {
         epochs.end();
@@ -139,10 +140,11 @@ Status start(Window &window, std::span<const int> targets, bool check)
     for (const int rank : targets) {
         Target &target = window.contact(rank);
         epochs.join(target);
-        target.posts.expected += check ? 1 : 0;
-        // We would not see the program's loads and stores. The other targets are waited for on first use.
-        if (status.ok() && target.is_loadable && rank != window.rank()) {
-            status = admit(window, target);
+        target.epoch.posts.expected += check ? 1 : 0;
+        // The program may load and store there without calling us, so we wait for the post now. For the other
+        // targets we wait on first use.
+        if (status.ok() && target.info.is_loadable && rank != window.rank()) {
+            status = open_epoch_to(window, target);
         }
     }
     return status;
@@ -155,7 +157,7 @@ Status complete(Window &window)
         return failure(MPI_ERR_RMA_SYNC, "no access epoch is open; call MPI_Win_start first");
     }
     for (Target *target : epochs.members()) {
-        target->rma.start_flush(); // all at once, before send_complete waits for each
+        target->outgoing.rma.start_flush(); // all at once, before send_complete waits for each
     }
     Status outcome;
     for (Target *target : epochs.members()) {
@@ -165,7 +167,7 @@ Status complete(Window &window)
     }
     for (Target *target : epochs.members()) {
         if (outcome.ok()) {
-            outcome = window.wait_until_sent(*target);
+            outcome = target->outgoing.wait_until_sent();
         }
     }
     epochs.end();
@@ -177,7 +179,7 @@ Status wait(Window &window)
     if (!window.epochs().exposed_to) {
         return not_exposed();
     }
-    return window.engine().wait({window, Stall::Awaited::completes, window.rank()},
+    return window.engine().wait({window, Awaited::completes, window.rank()},
                                 [&] { return try_end_exposure(window); });
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Fence, and post, start, complete and wait. These need the ownership.
+// Fence, and post, start, complete and wait. These need the worker lock.
 #pragma once
 
 #include "ompi/mca/osc/nbx/window/window.hpp"

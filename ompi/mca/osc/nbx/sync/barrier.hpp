@@ -5,14 +5,12 @@
 
 namespace nbx::osc {
 
-// A barrier over the window's ranks that needs no communicator. It needs the ownership.
+// A barrier over the window's ranks that needs no communicator. It needs the worker lock. `has_arrived` is
+// what arrive_with_last_batch returned.
 Status barrier(Window &window, bool has_arrived = false);
 
-// The ranks to which this one announces its arrival.
-std::vector<int> barrier_partners(const Window &window);
-
-// Where all that is unfinished is a batch for the rank that the barrier tells first, that batch can tell it,
-// and save a trip. Returns whether it will. The batch must be answered before barrier() goes on.
+// If our only unfinished work is a batch for the rank that the barrier signals first, that batch can be the
+// signal, which saves a trip. Returns whether it will be. The caller then waits for its ack before barrier().
 bool arrive_with_last_batch(Window &window) noexcept;
 
 } // namespace nbx::osc

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/sync/passive_target.hpp"
 
-#include "ompi/mca/osc/nbx/sync/admission.hpp"
+#include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
 
 namespace nbx::osc {
 namespace {
+
+using Enforcer = WindowLock::Enforcer;
 
 // The hint saves nbx nothing, so locks work all the same. With MPI_MODE_NOCHECK none is even taken.
 Status check_no_locks_hint(Window &window, bool check)
@@ -19,23 +21,28 @@ Status no_such_rank(const Window &window, int rank)
     return failure(MPI_ERR_RANK, "there is no rank ", rank, " among the window's ", window.size());
 }
 
-// An unlock by message rides with the last batch, but must not overtake a put.
+// An unlock by message is a flag on the last batch, and must not overtake an RMA put.
 Status start_release(Window &window, Target &target)
 {
-    if (target.claim.kind != Claim::Kind::by_message) {
+    WindowLock &lock = *target.epoch.lock;
+    if (!lock.is_requested()) {
         return {};
     }
-    window.engine().lazy_locks().forget(target);
-    Status status = complete_rma(window, target);
-    target.outbox.add_flags(wire::unlock);
-    window.note_unflushed(target);
+    Status status;
+    if (lock.is_enforced_by(Enforcer::target)) {
+        window.engine().lock_order().forget(target);
+        status = complete_rma(target.outgoing);
+        target.outgoing.note_unflushed();
+    }
+    lock.start_release();
     return status;
 }
 
 [[gnu::always_inline]] inline void finish_release(Target &target) noexcept
 {
-    if (target.claim.kind == Claim::Kind::direct) {
-        target.release_direct_claim();
+    if (target.epoch.lock->is_requested()) {
+        target.info.am.trace("unlocks");
+        target.epoch.lock->finish_release();
     } else {
         std::atomic_thread_fence(std::memory_order_seq_cst);
     }
@@ -46,16 +53,18 @@ Status first_failure(Status first, Status second) noexcept
     return first.ok() ? std::move(second) : std::move(first);
 }
 
-// Once the lock has been granted and all is complete, nothing depends on the answer to the unlock.
+// If all batches have been acked, the lock has been granted too. Then the unlock need only be sent, not
+// acked.
 Status complete_and_release(Window &window, Target &target)
 {
-    const bool is_only_unlock = target.claim.kind == Claim::Kind::by_message && target.outbox.is_idle();
+    const bool is_only_unlock =
+        target.epoch.lock->is_enforced_by(Enforcer::target) && target.outgoing.outbox.is_idle();
     Status status = start_release(window, target);
     if (!is_only_unlock) {
-        return first_failure(std::move(status), complete_operations(window, target, Where::at_target));
+        return first_failure(std::move(status), complete_operations(target.outgoing, Where::at_target));
     }
-    target.outbox.ship();
-    return first_failure(std::move(status), window.wait_until_sent(target));
+    target.outgoing.outbox.send();
+    return first_failure(std::move(status), target.outgoing.wait_until_sent());
 }
 
 // Takes the locks that MPI_Win_lock_all has left for first use. All are asked for before any is waited for.
@@ -63,16 +72,17 @@ Status complete_and_release(Window &window, Target &target)
 Status lock_remaining_ranks(Window &window)
 {
     const auto goes_on = [&](const Status &status, int rank) {
-        return status.ok() && rank < window.size() && window.epochs().access() == Access::lock_all;
+        return status.ok() && rank < window.size() && window.epochs().access() == Access::lock_all &&
+               !window.epochs().is_releasing;
     };
     Status status;
     for (int rank = 0; goes_on(status, rank); ++rank) {
         Target &target = window.contact(rank);
-        status = admit(window, target);
-        target.outbox.ship();
+        status = open_epoch_to(window, target);
+        target.outgoing.outbox.send();
     }
     for (int rank = 0; goes_on(status, rank); ++rank) {
-        status = wait_for_grant(window, window.contact(rank));
+        status = window.contact(rank).outgoing.wait_for_grant();
     }
     return status;
 }
@@ -82,12 +92,12 @@ Status lock_remaining_ranks(Window &window)
 Status keep_lock_order(const Window &window, const char *call)
 {
     for (const auto &worker : window.runtime().workers()) {
-        auto &engine = *static_cast<Engine *>(worker->client(Service::one_sided));
-        if (engine.lazy_locks().may_have_any()) [[unlikely]] {
-            const std::lock_guard owner{worker->ownership()};
+        auto &engine = *static_cast<Engine *>(worker->client(client_id));
+        if (engine.lock_order().may_have_any()) [[unlikely]] {
+            const std::lock_guard locked{*worker};
             engine.enter(call);
-            if (const auto last = engine.lazy_locks().take_for_this_thread()) {
-                return last->target != nullptr ? wait_for_grant(*last->window, *last->target)
+            if (const auto last = engine.lock_order().take_for_this_thread()) {
+                return last->target != nullptr ? last->target->outgoing.wait_for_grant()
                                                : lock_remaining_ranks(*last->window);
             }
         }
@@ -115,18 +125,20 @@ Status lock(Window &window, int rank, LockType type, bool check)
     }
     epochs.join(target);
     epochs.begin(Access::locks);
+    WindowLock &lock = *target.epoch.lock;
     if (check) {
-        target.claim_lock(type);
+        target.info.am.trace("requests the lock, ", type == LockType::exclusive ? "exclusive" : "shared");
+        lock.request(type);
     }
-    if (target.claim.kind == Claim::Kind::direct && target.is_granted()) [[likely]] {
-        epochs.admit(target);
+    if (lock.is_enforced_by(Enforcer::origin) && lock.poll()) [[likely]] {
+        epochs.mark_open(target);
         return {};
     }
-    if (target.claim.kind == Claim::Kind::by_message) {
-        window.note_unflushed(target);
-        window.engine().lazy_locks().add_for_this_thread({&window, &target});
+    if (lock.is_enforced_by(Enforcer::target)) {
+        target.outgoing.note_unflushed();
+        window.engine().lock_order().add_for_this_thread({&window, &target});
     }
-    return admit(window, target);
+    return open_epoch_to(window, target);
 }
 
 Status unlock(Window &window, int rank)
@@ -135,12 +147,12 @@ Status unlock(Window &window, int rank)
     if (!window.has_rank(rank)) {
         return no_such_rank(window, rank);
     }
-    Target *target = epochs.access() == Access::locks ? epochs.admitted(rank) : nullptr;
+    Target *target = epochs.access() == Access::locks ? epochs.open_target(rank) : nullptr;
     if (target == nullptr) {
         return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked by MPI_Win_lock");
     }
     Status status;
-    if (!target->is_mapped || !window.maps_purely()) {
+    if (!target->info.is_mapped() || !window.maps_purely()) {
         status = complete_and_release(window, *target);
     }
     finish_release(*target);
@@ -165,16 +177,17 @@ Status lock_all(Window &window, bool check)
     if (!check) {
         return {};
     }
-    // We would not see the program's loads and stores. The other ranks are locked on first use.
+    // The program may load and store at these ranks without calling us, so they are locked now. The others
+    // are locked on first use.
     for (const int rank : window.loadable_ranks()) {
-        if (Status status = admit(window, window.contact(rank)); !status.ok()) {
+        if (Status status = open_epoch_to(window, window.contact(rank)); !status.ok()) {
             return status;
         }
     }
     // In a large window, reaching every rank would cost far more than the epoch itself.
     if (std::ssize(window.loadable_ranks()) != window.size() &&
         std::cmp_less_equal(window.remote_rank_count(), window.engine().parameters().lock_order_ranks)) {
-        window.engine().lazy_locks().add_for_this_thread({&window, nullptr});
+        window.engine().lock_order().add_for_this_thread({&window, nullptr});
     }
     return {};
 }
@@ -182,15 +195,16 @@ Status lock_all(Window &window, bool check)
 Status release_all_locks(Window &window)
 {
     Epochs &epochs = window.epochs();
-    window.engine().lazy_locks().forget(window);
+    epochs.is_releasing = true;
+    window.engine().lock_order().forget(window);
     for (Target *target : epochs.members()) {
-        target->rma.start_flush(); // all at once, before start_release waits for each
+        target->outgoing.rma.start_flush(); // all at once, before start_release waits for each
     }
     Status status;
     for (Target *target : epochs.members()) {
         status = first_failure(std::move(status), start_release(window, *target));
     }
-    status = first_failure(std::move(status), complete_operations(window, Where::at_target));
+    status = first_failure(std::move(status), complete_operations(window.context(), Where::at_target));
     for (Target *target : epochs.members()) {
         finish_release(*target);
     }
@@ -212,14 +226,14 @@ Status flush(Window &window, int rank, Where where)
         return rank == MPI_PROC_NULL ? Status{} : no_such_rank(window, rank);
     }
     const Epochs &epochs = window.epochs();
-    Target *target = epochs.admitted(rank);
+    Target *target = epochs.open_target(rank);
     if (epochs.access() != Access::lock_all && (epochs.access() != Access::locks || target == nullptr)) {
         if (!window.is_lenient()) {
             return failure(MPI_ERR_RMA_SYNC, "rank ", rank, " is not locked");
         }
         std::atomic_thread_fence(std::memory_order_seq_cst); // for stores to mapped memory
     }
-    return target == nullptr ? Status{} : complete_operations(window, *target, where);
+    return target == nullptr ? Status{} : complete_operations(target->outgoing, where);
 }
 
 Status flush_all(Window &window, Where where)
@@ -227,7 +241,7 @@ Status flush_all(Window &window, Where where)
     if (!window.epochs().is_passive() && !window.is_lenient()) {
         return failure(MPI_ERR_RMA_SYNC, "no rank is locked");
     }
-    return complete_operations(window, where);
+    return complete_operations(window.context(), where);
 }
 
 } // namespace nbx::osc

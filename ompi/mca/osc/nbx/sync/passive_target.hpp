@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Locks and flushes. These need the ownership.
+// Locks and flushes. These need the worker lock.
 #pragma once
 
-#include "ompi/mca/osc/nbx/sync/flush.hpp"
+#include "ompi/mca/osc/nbx/proto/flush.hpp"
+#include "ompi/mca/osc/nbx/window/window.hpp"
 
 namespace nbx::osc {
 
-// Comes before a lock, and alone takes the ownership itself: that of the thread's last lock.
+// Waits for the calling thread's previous lock; see LockOrder. Unlike the others, it is called without a
+// worker lock, since that lock's window may be on another worker.
 Status keep_lock_order(const Window &window, const char *call);
 
 Status lock(Window &window, int rank, LockType type, bool check);

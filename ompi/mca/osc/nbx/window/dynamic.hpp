@@ -6,7 +6,7 @@
 
 namespace nbx::osc {
 
-// These two take the ownership.
+// These two take the worker lock.
 Status attach(Window &window, const void *base, std::size_t size);
 // Returns once every origin has forgotten the region, so that no stale key can reach the memory.
 Status detach(Window &window, const void *base);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/hints.hpp"
 
-#include "ompi/mca/osc/nbx/status.hpp"
+#include "ompi/mca/osc/nbx/base/status.hpp"
 
 #include <algorithm>
 #include <bit>

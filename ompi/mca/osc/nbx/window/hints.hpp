@@ -2,7 +2,7 @@
 // A window's info keys.
 #pragma once
 
-#include "ompi/mca/osc/nbx/glue/types.h"
+#include "ompi/mca/osc/nbx/base/types.h"
 
 #include <array>
 #include <cstdint>

@@ -1,27 +1,13 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
-#include "ompi/mca/osc/nbx/glue/window.h"
+#include "ompi/mca/osc/nbx/glue/services.h"
 
 #include <bit>
+#include <map>
 
 namespace nbx::osc {
 namespace {
-
-// Where UCX only emulates RMA, a put costs it a message and a flush another. Up to these sizes our batch,
-// which carries both, is faster.
-constexpr std::size_t largest_batched_by_mailbox = std::size_t{64} << 10;
-constexpr std::size_t largest_batched_by_network = std::size_t{64} << 10;
-// From here on, a system call that copies once beats a neighbour's mailbox, which copies twice.
-constexpr std::size_t shortest_cross_memory_copy = (std::size_t{2} << 10) + 1;
-
-std::size_t largest_batched(const Channel &channel, const Introduction &self) noexcept
-{
-    if (channel.uses_mailbox()) {
-        return largest_batched_by_mailbox;
-    }
-    return self.native_rma && channel.peer().native_rma ? 0 : largest_batched_by_network;
-}
 
 SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 {
@@ -31,11 +17,12 @@ SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 
 } // namespace
 
-Window::Window(const Setup &setup, Hints hints, OwnPart own, Roster roster)
-    : epochs_{roster.cards.size()}, ownership_{setup.engine.worker().ownership()}, setup_{setup},
-      maps_purely_{!roster.uses_ucx_atomics && !setup.has_accelerator},
-      size_{static_cast<int>(roster.cards.size())}, roster_{std::move(roster)}, own_{std::move(own)},
-      targets_(roster_.cards.size()), hints_{std::move(hints)}
+Window::Window(const Setup &setup, Hints hints, OwnPart own, WindowTable table)
+    : epochs_{table.entries.size()}, worker_{setup.engine.worker()}, setup_{setup},
+      maps_purely_{!table.uses_ucx_atomics && !setup.has_accelerator},
+      size_{static_cast<int>(table.entries.size())}, table_{std::move(table)}, own_{std::move(own)},
+      context_{setup.engine, setup.runtime, *this, own_.exposed.control->own_copy, setup.has_accelerator},
+      targets_(table_.entries.size()), hints_{std::move(hints)}
 {
 }
 
@@ -47,8 +34,7 @@ bool Window::is_lenient() const noexcept
 
 bool Window::is_all_shared_memory() const noexcept
 {
-    return (flavor() == MPI_WIN_FLAVOR_ALLOCATE || flavor() == MPI_WIN_FLAVOR_SHARED) &&
-           remote_rank_count() == 0;
+    return has_own_memory() && remote_rank_count() == 0;
 }
 
 bool Window::depends_on_ucx() const noexcept
@@ -58,20 +44,20 @@ bool Window::depends_on_ucx() const noexcept
 
 void Window::open()
 {
-    engine().worker().count_ucx_user(depends_on_ucx() ? 1 : 0);
+    worker_.count_ucx_user(depends_on_ucx() ? 1 : 0);
     engine().open(setup_.id, *this);
     counters().add(Counter::windows);
 }
 
 void Window::close() noexcept
 {
-    engine().worker().count_ucx_user(depends_on_ucx() ? -1 : 0);
+    worker_.count_ucx_user(depends_on_ucx() ? -1 : 0);
     engine().release_id(setup_.id);
-    engine().lazy_locks().forget(*this);
+    engine().lock_order().forget(*this);
     for (const auto &target : targets_) {
         if (target != nullptr) {
-            engine().unwatch(*target);
-            target->abandon();
+            engine().unwatch(target->inbox);
+            target->outgoing.abandon();
         }
     }
 }
@@ -79,7 +65,7 @@ void Window::close() noexcept
 std::span<const int> Window::loadable_ranks() const noexcept
 {
     if (flavor() == MPI_WIN_FLAVOR_SHARED || (flavor() == MPI_WIN_FLAVOR_ALLOCATE && setup_.shortcuts)) {
-        return roster_.neighbours;
+        return table_.local_ranks;
     }
     return {&setup_.rank, 1};
 }
@@ -87,7 +73,7 @@ std::span<const int> Window::loadable_ranks() const noexcept
 Target &Window::first_contact(int rank)
 {
     targets_[rank] = with_reserve([&] {
-        unflushed_.reserve(std::bit_ceil(contacts_ + 1));
+        context_.unflushed.reserve(std::bit_ceil(contacts_ + 1));
         return make_target(rank);
     });
     ++contacts_;
@@ -96,89 +82,106 @@ Target &Window::first_contact(int rank)
 
 std::unique_ptr<Target> Window::make_target(int rank)
 {
-    const Card &theirs = card(rank);
-    const Peer &peer = *runtime().find_peer(theirs.process);
-    Worker &worker = engine().worker();
-    Channel &channel = worker.channel(peer, theirs.worker);
-    auto target = std::make_unique<Target>(*this, rank, Link{worker, channel, theirs.window, setup_.rank});
-    target->regions.learn({0, theirs.size},
-                          Bytes{roster_.packed_keys}.subspan(rank * roster_.key_stride, theirs.key_size));
+    const WindowEntry &theirs = entry(rank);
+    const Peer &peer = process_of(rank);
+    Channel &channel = worker_.channel(peer, theirs.worker);
+    PeerInfo info{{worker_, channel, theirs.window, setup_.rank},
+                  rank,
+                  {0, theirs.size},
+                  theirs.disp_unit,
+                  theirs.base};
     if (setup_.shortcuts) {
-        map_control(*target, peer);
+        map_control(info, peer);
     }
+    map_memory(info, peer);
+    const bool is_mapped = info.is_loadable && info.control != nullptr;
+    info.protocols = {reachability_of(rank, is_mapped, channel.uses_shm_queue()), engine().parameters()};
+
+    auto target = std::make_unique<Target>(*this, context_, exposed(), std::move(info));
+    target->outgoing.regions.learn(
+        target->info.extent, Bytes{table_.packed_keys}.subspan(rank * table_.key_stride, theirs.key_size));
+    target->epoch.lock = make_lock(*target);
     pair_signal_words(*target);
-    map_memory(*target, peer);
-    if (setup_.shortcuts && !theirs.may_be_device) {
-        choose_shortcuts(*target);
-    }
     return target;
 }
 
-// A mapping that fails costs only speed: the other routes remain.
-void Window::map_control(Target &target, const Peer &peer)
+Reachability Window::reachability_of(int rank, bool is_mapped, bool has_shm_queue) const
 {
-    const Card &theirs = card(target.rank);
-    if (target.rank == rank()) {
-        target.control = home().control;
-    } else if (peer.is_neighbour()) {
-        target.control_mapping = try_map(peer, theirs.control);
-        target.control = reinterpret_cast<ControlBlock *>(target.control_mapping.get());
-    }
-    if (target.control != nullptr) {
-        const std::vector<int> &neighbours = roster_.neighbours;
-        const std::size_t place =
-            std::lower_bound(neighbours.begin(), neighbours.end(), rank()) - neighbours.begin();
-        target.lock_note =
-            &target.control->neighbour_words(theirs.neighbours)[place % theirs.neighbours].lock_note;
+    return {setup_.shortcuts && !entry(rank).may_be_device,
+            rank == setup_.rank,
+            is_mapped,
+            has_shm_queue,
+            runtime().self().native_rma && process_of(rank).native_rma,
+            uses_ucx_atomics()};
+}
+
+// A mapping that fails costs only speed, since messages can do everything.
+void Window::map_control(PeerInfo &info, const Peer &peer)
+{
+    if (info.rank == rank()) {
+        info.control = exposed().control;
+    } else if (peer.is_local()) {
+        info.control_mapping = try_map(peer, entry(info.rank).control);
+        info.control = reinterpret_cast<ControlBlock *>(info.control_mapping.get());
     }
 }
 
-// Only where both have all ranks for neighbours are they sure to agree on whose words are whose.
+void Window::map_memory(PeerInfo &info, const Peer &peer)
+{
+    const WindowEntry &theirs = entry(info.rank);
+    if (info.rank == rank()) {
+        info.mapped_base = exposed().memory.base();
+    } else if (flavor() == MPI_WIN_FLAVOR_SHARED) {
+        info.mapped_base = address_of(own_.segment.get()) + theirs.memory.offset;
+    } else if (flavor() == MPI_WIN_FLAVOR_ALLOCATE && info.control != nullptr) {
+        info.memory_mapping = try_map(peer, theirs.memory);
+        info.mapped_base = address_of(info.memory_mapping.get());
+    }
+    info.is_loadable = info.rank == rank() || info.mapped_base != 0;
+}
+
+std::unique_ptr<WindowLock> Window::make_lock(Target &target) const
+{
+    ControlBlock *control = target.info.control;
+    if (control == nullptr) {
+        return std::make_unique<AmLock>(target.outgoing.outbox);
+    }
+    const std::vector<int> &local_ranks = table_.local_ranks;
+    const std::size_t place =
+        std::lower_bound(local_ranks.begin(), local_ranks.end(), rank()) - local_ranks.begin();
+    const auto words = control->local_peer_words(entry(target.info.rank).local_ranks);
+    return std::make_unique<ShmLock>(control->window_lock, words[place % words.size()].lock_note, rank());
+}
+
+// Two ranks are sure to agree on whose words are whose only if both have all ranks as local peers.
 void Window::pair_signal_words(Target &target) const noexcept
 {
-    const std::size_t ranks = roster_.cards.size();
-    if (roster_.neighbours.size() != ranks || card(target.rank).neighbours != ranks) {
+    const std::size_t ranks = table_.entries.size();
+    if (table_.local_ranks.size() != ranks || entry(target.info.rank).local_ranks != ranks) {
         return;
     }
-    target.its_words_here = &neighbour_words()[target.rank];
-    if (target.control != nullptr) {
-        target.our_words_there = &target.control->neighbour_words(ranks)[rank()];
-        target.our_words_there->reads_posts.store(true, std::memory_order_relaxed);
+    target.epoch.its_words_here = &local_peer_words()[target.info.rank];
+    if (ControlBlock *control = target.info.control) {
+        target.epoch.our_words_there = &control->local_peer_words(ranks)[rank()];
+        target.epoch.our_words_there->reads_posts.store(true, std::memory_order_relaxed);
     }
 }
 
-void Window::map_memory(Target &target, const Peer &peer)
+// This assumes that mapping works. Making contact to find out would map memory that may never be used.
+std::string Window::describe_protocols() const
 {
-    const Card &theirs = card(target.rank);
-    if (target.rank == rank()) {
-        target.mapped_base = home().memory.base();
-    } else if (flavor() == MPI_WIN_FLAVOR_SHARED) {
-        target.mapped_base = address_of(own_.segment.get()) + theirs.memory.offset;
-    } else if (flavor() == MPI_WIN_FLAVOR_ALLOCATE && target.control != nullptr) {
-        target.memory_mapping = try_map(peer, theirs.memory);
-        target.mapped_base = address_of(target.memory_mapping.get());
+    std::map<std::string_view, std::vector<int>> ranks_by_protocols;
+    for (int rank = 0; rank < size(); ++rank) {
+        const bool is_local = process_of(rank).is_local();
+        const bool is_mapped = rank == setup_.rank || (is_local && has_own_memory());
+        ranks_by_protocols[osc::describe_protocols(reachability_of(rank, is_mapped, is_local))].push_back(
+            rank);
     }
-    target.is_loadable = target.rank == rank() || target.mapped_base != 0;
-}
-
-void Window::choose_shortcuts(Target &target) const
-{
-    const Channel &channel = target.link.channel();
-    target.is_mapped = target.is_loadable && target.control != nullptr;
-    target.largest_batched =
-        target.is_mapped ? SplitCopy::shortest - 1 : largest_batched(channel, runtime().self());
-    const bool is_near = target.is_mapped || channel.uses_mailbox();
-    target.shortest_quick_rma = is_near ? SIZE_MAX : target.largest_batched + 1;
-    if (target.rank != rank() && channel.uses_mailbox()) {
-        target.shortest_split = target.is_mapped ? SplitCopy::shortest : shortest_cross_memory_copy;
+    std::string line;
+    for (const auto &[protocols, ranks] : ranks_by_protocols) {
+        line += text("to ", name_ranks(ranks), ": ", protocols, "; ");
     }
-}
-
-bool Window::start_batch(Target &target)
-{
-    engine().watch(target);
-    note_unflushed(target);
-    return target.outbox.start_batch();
+    return line + (uses_ucx_atomics() ? "atomics by UCX" : "atomics under the target's lock");
 }
 
 } // namespace nbx::osc

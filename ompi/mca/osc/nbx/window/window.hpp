@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "ompi/mca/osc/nbx/engine.hpp"
-#include "ompi/mca/osc/nbx/sync/epochs.hpp"
+#include "ompi/mca/osc/nbx/window/engine.hpp"
+#include "ompi/mca/osc/nbx/window/epochs.hpp"
 #include "ompi/mca/osc/nbx/window/hints.hpp"
-#include "opal/mca/common/nbx/runtime.hpp"
+#include "ompi/mca/osc/nbx/window/window_table.hpp"
 
 // The glue holds a window by this name.
 struct nbx_window {};
@@ -16,20 +16,11 @@ struct OwnPart {
     Block control;
     Block memory;        // what we allocated, which for a shared window is all ranks' or nothing
     SharedBytes segment; // a shared window's memory
-    Home home;
+    ExposedPart exposed;
 };
 
-// What the ranks have told each other.
-struct Roster {
-    std::vector<Card> cards;
-    Blob packed_keys; // `key_stride` for each rank
-    std::size_t key_stride = 0;
-    std::vector<int> neighbours; // the ranks whose shared memory we can map, we among them
-    bool uses_ucx_atomics = false;
-};
-
-// One rank's view of a window. Unless a call says otherwise, it needs the ownership.
-class Window : public nbx_window {
+// One rank's view of a window. Unless a call says otherwise, it needs the worker lock.
+class Window final : public nbx_window, public StallReporter, Immovable {
 public:
     struct Setup {
         Runtime &runtime;
@@ -42,15 +33,12 @@ public:
         const ompi_win_t *handle;
     };
 
-    Window(const Setup &setup, Hints hints, OwnPart own, Roster roster);
-    Window(const Window &) = delete;
-    Window &operator=(const Window &) = delete;
-    ~Window() = default;
+    Window(const Setup &setup, Hints hints, OwnPart own, WindowTable table);
 
     static Window &from(nbx_window *handle) noexcept { return *static_cast<Window *>(handle); }
 
-    // These need no ownership.
-    Ownership &ownership() const noexcept { return ownership_; }
+    // These need no worker lock.
+    Worker &worker() const noexcept { return worker_; }
     Engine &engine() const noexcept { return setup_.engine; }
     Runtime &runtime() const noexcept { return setup_.runtime; }
     Counters &counters() const noexcept { return setup_.engine.counters(); }
@@ -58,31 +46,43 @@ public:
     int rank() const noexcept { return setup_.rank; }
     int size() const noexcept { return size_; }
     bool has_rank(int rank) const noexcept { return rank >= 0 && rank < size(); }
+    int rank_to_the_right(std::int64_t distance) const noexcept
+    {
+        return static_cast<int>((rank() + distance + size()) % size());
+    }
     int flavor() const noexcept { return setup_.flavor; }
     bool is_dynamic() const noexcept { return flavor() == MPI_WIN_FLAVOR_DYNAMIC; }
-    bool uses_ucx_atomics() const noexcept { return roster_.uses_ucx_atomics; }
+    bool uses_ucx_atomics() const noexcept { return table_.uses_ucx_atomics; }
     bool has_accelerator() const noexcept { return setup_.has_accelerator; }
+    bool has_own_memory() const noexcept
+    {
+        return flavor() == MPI_WIN_FLAVOR_ALLOCATE || flavor() == MPI_WIN_FLAVOR_SHARED;
+    }
     // Whether loads and stores are all that ever goes to a mapped target.
     bool maps_purely() const noexcept { return maps_purely_; }
-    // Whether a call that breaks MPI's rules, but does no harm, is carried out. Stock components check less
-    // than we do, and a refusal must not end a job that has always run. A program that handles errors gets
-    // one.
+    // Whether we execute a call that breaks MPI's rules but does no harm. Stock components check less than we
+    // do, and a refusal must not end a job that has always run. A program that handles errors does get the
+    // error.
     bool is_lenient() const noexcept;
     // Whether osc/sm would have served, which takes any access at any time.
     bool is_all_shared_memory() const noexcept;
     std::size_t remote_rank_count() const noexcept
     {
-        return roster_.cards.size() - roster_.neighbours.size();
+        return table_.entries.size() - table_.local_ranks.size();
     }
-    const Card &card(int rank) const noexcept { return roster_.cards[rank]; }
+    const WindowEntry &entry(int rank) const noexcept { return table_.entries[rank]; }
     // The ranks whose memory the program may be able to load and store, in order.
     std::span<const int> loadable_ranks() const noexcept;
 
+    // One line for verbose output: the protocols that this rank will use to each rank.
+    std::string describe_protocols() const;
+
+    ProtoContext &context() noexcept { return context_; }
     Epochs &epochs() noexcept { return epochs_; }
-    Home &home() noexcept { return own_.home; }
-    std::span<NeighbourWords> neighbour_words() const noexcept
+    ExposedPart &exposed() noexcept { return own_.exposed; }
+    std::span<LocalPeerWords> local_peer_words() const noexcept
     {
-        return own_.home.control->neighbour_words(roster_.neighbours.size());
+        return own_.exposed.control->local_peer_words(table_.local_ranks.size());
     }
     Hints &hints() noexcept { return hints_; }
 
@@ -92,79 +92,51 @@ public:
 
     Target &contact(int rank)
     {
+        assert(worker_.is_locked() && has_rank(rank));
         const auto &target = targets_[rank];
         return target != nullptr ? *target : first_contact(rank);
     }
 
-    // By rank, and null where there has been none.
+    // By rank, and null for a rank that we have had no contact with.
     std::span<const std::unique_ptr<Target>> contacts() const noexcept { return targets_; }
 
-    // The targets that may have unfinished operations.
-    std::vector<Target *> &unflushed() noexcept { return unflushed_; }
-    [[gnu::always_inline]] void note_unflushed(Target &target) noexcept
-    {
-        if (!target.is_listed_unflushed) [[unlikely]] {
-            target.is_listed_unflushed = true;
-            unflushed_.push_back(&target); // has the capacity since first contact
-        }
-    }
-
-    // Makes sure that the target's open batch has this room, unless it is too far behind.
-    bool make_room(Target &target, std::size_t bytes, std::size_t reply_bytes)
-    {
-        return target.outbox.has_room(bytes, reply_bytes) || start_batch(target);
-    }
-
-    // Waits for something that needs the target's attention, and rings for it if that is slow to come.
-    template <typename Done>
-    Status wait_on(Target &target, Done done)
-    {
-        engine().watch(target);
-        ++target.waiters;
-        Status status = engine().wait({*this, Stall::Awaited::target, target.rank}, done);
-        --target.waiters;
-        return status;
-    }
-    // For a message that the target needs even if we now leave MPI.
-    Status wait_until_sent(Target &target)
-    {
-        const auto is_sent = [&target] { return target.link.channel().drained(); };
-        return is_sent() ? Status{} : wait_on(target, is_sent);
-    }
+    bool try_report(const StalledWait &wait) override;
 
 private:
     Target &first_contact(int rank);
     std::unique_ptr<Target> make_target(int rank);
-    void choose_shortcuts(Target &target) const;
-    void map_control(Target &target, const Peer &peer);
+    const Peer &process_of(int rank) const { return *runtime().find_peer(entry(rank).process); }
+    Reachability reachability_of(int rank, bool is_mapped, bool has_shm_queue) const;
+    void map_control(PeerInfo &info, const Peer &peer);
+    void map_memory(PeerInfo &info, const Peer &peer);
+    std::unique_ptr<WindowLock> make_lock(Target &target) const;
     void pair_signal_words(Target &target) const noexcept;
-    void map_memory(Target &target, const Peer &peer);
-    bool start_batch(Target &target);
     bool depends_on_ucx() const noexcept;
 
     Epochs epochs_;
-    Ownership &ownership_;
+    Worker &worker_;
     Setup setup_;
     bool maps_purely_;
     int size_;
-    Roster roster_;
+    WindowTable table_;
     OwnPart own_;
+    ProtoContext context_;
     std::vector<std::unique_ptr<Target>> targets_; // by rank
     std::size_t contacts_ = 0;
-    std::vector<Target *> unflushed_;
+
     Hints hints_;
 };
 
-// A program's thread inside one of a window's calls: it has the ownership.
+// Holds the worker lock for the length of an MPI call on a window, and names that call for a stall report.
 class Call {
 public:
-    Call(const Window &window, const char *name) noexcept : owner_{window.ownership()}
+    Call(const Window &window, const char *name) noexcept : guard_{window.worker()}
     {
         window.engine().enter(name);
     }
 
 private:
-    std::lock_guard<Ownership> owner_;
+    std::lock_guard<WorkerLock> guard_;
 };
 
 } // namespace nbx::osc

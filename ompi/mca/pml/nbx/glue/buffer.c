@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Buffers that are not simply one block of host memory. */
+/* Packing: buffers that are not one block of host memory, and the copy that a buffered send makes. */
 #include "ompi/mca/pml/nbx/glue/module.h"
 
+#include "ompi/mca/pml/base/pml_base_bsend.h"
 #include "ompi/runtime/mpiruntime.h"
 #include "opal/datatype/opal_datatype_internal.h"
-
-#include "opal/mca/common/nbx/glue/device.h"
 
 bool nbx_may_see_devices;
 
 /* Whether all blocks have one length and one distance, which the core copies faster than a convertor does. */
-static bool find_stride(const nbx_call_t *call, nbx_buffer_t *buffer)
+static bool find_stride(const nbx_call_t *call, nbx_pml_buffer_t *buffer)
 {
     const opal_datatype_t *type = &call->type->super;
     const ptrdiff_t extent = type->ub - type->lb;
@@ -32,7 +31,7 @@ static bool find_stride(const nbx_call_t *call, nbx_buffer_t *buffer)
     return true;
 }
 
-void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_convertor_t *convertor)
+void nbx_describe_buffer(const nbx_call_t *call, nbx_pml_buffer_t *buffer, opal_convertor_t *convertor)
 {
     if (buffer->size == 0 ||
         (!(nbx_may_see_devices && nbx_is_device_memory(buffer->base)) && find_stride(call, buffer))) {
@@ -50,11 +49,11 @@ void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_conv
     buffer->convertor = convertor;
 }
 
-size_t nbx_convertor_pack(opal_convertor_t *convertor, void *to, size_t most)
+size_t nbx_convertor_pack(opal_convertor_t *convertor, void *to, size_t limit)
 {
-    struct iovec room = {to, most};
+    struct iovec room = {to, limit};
     uint32_t rooms = 1;
-    size_t packed = most;
+    size_t packed = limit;
     opal_convertor_pack(convertor, &room, &rooms, &packed);
     return packed;
 }
@@ -64,4 +63,33 @@ void nbx_convertor_unpack(opal_convertor_t *convertor, const void *from, size_t 
     struct iovec data = {(void *)from, bytes};
     uint32_t parts = 1;
     opal_convertor_unpack(convertor, &data, &parts, &bytes);
+}
+
+static void pack_into(void *copy, size_t size, const nbx_call_t *call)
+{
+    opal_convertor_t convertor;
+    OBJ_CONSTRUCT(&convertor, opal_convertor_t);
+    opal_convertor_copy_and_prepare_for_send(ompi_mpi_local_convertor, &call->type->super, call->count,
+                                             call->address, 0, &convertor);
+    nbx_convertor_pack(&convertor, copy, size);
+    OBJ_DESTRUCT(&convertor);
+}
+
+int nbx_send_buffered(const nbx_call_t *call)
+{
+    const size_t size = call->count * call->type->super.size;
+    void *copy = NULL;
+    /* An attempt that fails makes progress, which may free the copies of earlier sends. */
+    for (int attempt = 0; attempt < 2 && size != 0 && copy == NULL; ++attempt) {
+        copy = NBX_BSEND_ALLOCATE(call->comm, size);
+    }
+    if (size != 0 && copy == NULL) {
+        return OMPI_ERR_BUFFER;
+    }
+    if (size != 0) {
+        pack_into(copy, size, call);
+    }
+    const nbx_call_t packed = {copy,       size,      MPI_BYTE, call->comm,
+                               call->rank, call->tag, true,     MCA_PML_BASE_SEND_STANDARD};
+    return nbx_send_detached(&packed, copy);
 }

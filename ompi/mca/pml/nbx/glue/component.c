@@ -14,7 +14,7 @@
 
 OMPI_DECLSPEC extern mca_pml_base_component_t mca_pml_nbx_component;
 
-/* If this does not fit, nbx does nothing but say so when it is named. */
+/* After an ABI mismatch, pml/nbx does nothing but report it if the user has named pml/nbx. */
 static nbx_abi_t abi;
 static bool is_started;
 
@@ -33,21 +33,17 @@ static int component_register(void)
     nbx_check_abi(&abi, self, structures, sizeof structures / sizeof *structures);
     if (nbx_abi_fits(&abi)) {
         nbx_pml_parameters_register(self);
-        nbx_pml_counters_register(self);
+        nbx_pml_counter_table.component = self;
+        nbx_counters_register(&nbx_pml_counter_table);
     }
     return OMPI_SUCCESS;
-}
-
-static bool is_any_pml_named(void)
-{
-    const char *selection = ompi_pml_base_framework.framework_selection;
-    return selection != NULL && selection[0] != '\0' && selection[0] != '^';
 }
 
 /* Unless the user names a pml, Open MPI asks only those on a list of its own. */
 static int component_open(void)
 {
-    if (nbx_abi_fits(&abi) && nbx_pml_parameters.priority >= 0 && !is_any_pml_named()) {
+    if (nbx_abi_fits(&abi) && nbx_pml_parameters.priority >= 0 &&
+        !nbx_user_names_components(&ompi_pml_base_framework)) {
         opal_pointer_array_add(&mca_pml_base_pml, strdup("nbx"));
     }
     return OMPI_SUCCESS;
@@ -68,7 +64,7 @@ static mca_pml_base_module_t *component_init(int *priority, bool progress_thread
     (void)progress_threads;
     (void)mpi_threads;
     if (!nbx_abi_fits(&abi)) {
-        nbx_pml_tell_of_abi_mismatch(abi.words);
+        nbx_pml_report_abi_mismatch(abi.words);
         return NULL;
     }
     if (wants_fault_tolerance()) {
@@ -78,15 +74,14 @@ static mca_pml_base_module_t *component_init(int *priority, bool progress_thread
     }
     nbx_guard_against_shmem();
     nbx_pml_parameters.shared = nbx_share_parameters(nbx_pml_parameters.shared);
-    *priority = nbx_pml_start(&nbx_pml_parameters, is_any_pml_named());
+    *priority = nbx_pml_start(&nbx_pml_parameters, nbx_user_names_components(&ompi_pml_base_framework));
     if (*priority < 0) {
         return NULL;
     }
     is_started = true;
     nbx_requests_init();
     nbx_add_membership(&module);
-    nbx_add_blocking(&module);
-    nbx_add_nonblocking(&module);
+    nbx_add_sends_and_receives(&module);
     nbx_add_probes(&module);
     return &module;
 }
@@ -98,7 +93,7 @@ static int component_finalize(void)
         nbx_pml_stop();
         nbx_requests_finalize();
         if (nbx_pml_parameters.report) {
-            nbx_pml_counters_report();
+            nbx_counters_print(&nbx_pml_counter_table);
         }
     }
     return OMPI_SUCCESS;

@@ -18,12 +18,12 @@ uint32_t nbx_job_size(void)
     return (uint32_t)ompi_proc_world_size();
 }
 
-uint32_t nbx_job_neighbours(void)
+uint32_t nbx_local_peer_count(void)
 {
     return (uint32_t)opal_process_info.num_local_peers;
 }
 
-bool nbx_job_has_exchanged_cards(void)
+bool nbx_modex_is_complete(void)
 {
     return !nbx_modex_is_direct() && (!opal_pmix_base_async_modex || NBX_MODEX_PRECEDES_ADD_PROCS);
 }
@@ -34,7 +34,7 @@ static void note_end_of_barrier(int status, void *has_ended)
     atomic_store((atomic_bool *)has_ended, true);
 }
 
-void nbx_join_start_barrier(int patience_seconds)
+void nbx_join_start_barrier(int timeout_seconds)
 {
     static atomic_bool has_ended;
 #if NBX_HAVE_PMIX_API
@@ -43,7 +43,7 @@ void nbx_join_start_barrier(int patience_seconds)
     const bool has_begun = opal_pmix.fence_nb != NULL &&
                            opal_pmix.fence_nb(NULL, false, note_end_of_barrier, &has_ended) == OPAL_SUCCESS;
 #endif
-    for (int waited_ms = 0; has_begun && !has_ended && waited_ms < 1000 * patience_seconds; ++waited_ms) {
+    for (int waited_ms = 0; has_begun && !has_ended && waited_ms < 1000 * timeout_seconds; ++waited_ms) {
         usleep(1000);
     }
 }

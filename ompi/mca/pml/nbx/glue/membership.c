@@ -5,13 +5,11 @@
 #include "ompi/group/group.h"
 #include "ompi/proc/proc.h"
 
-#include "opal/mca/common/nbx/glue/device.h"
-
 #include <limits.h>
 
 static bool job_is_verified;
 
-/* Open MPI first calls this when the job's cards are out, and again for each job that it connects to. */
+/* Open MPI calls this after the modex of our own job, and again for each job that it connects to. */
 static int add_processes(ompi_proc_t **processes, size_t count)
 {
     if (!job_is_verified) {
@@ -23,7 +21,7 @@ static int add_processes(ompi_proc_t **processes, size_t count)
     for (size_t index = 0; index < count; ++index) {
         const opal_process_name_t name = processes[index]->super.proc_name;
         if (name.jobid != verified_job && name.jobid != OPAL_PROC_MY_NAME.jobid &&
-            !nbx_pml_verify_stranger(nbx_process_name(name.jobid, name.vpid))) {
+            !nbx_pml_verify_unknown_peer(nbx_process_name(name.jobid, name.vpid))) {
             return OMPI_ERR_UNREACH;
         }
         verified_job = name.jobid;
@@ -54,9 +52,9 @@ static int add_communicator(ompi_communicator_t *comm)
     const nbx_context_id_t context = {0, comm->c_contextid};
     const uint32_t index = comm->c_contextid;
 #endif
-    /* Open MPI refuses the next one on all ranks together, but does not say why. */
+    /* Open MPI will refuse the next communicator on all ranks, but will not say why. */
     if (index + 1 == mca_pml.pml_max_contextid) {
-        nbx_pml_tell_of_last_communicator(mca_pml.pml_max_contextid);
+        nbx_pml_report_last_communicator(mca_pml.pml_max_contextid);
     }
     comm->c_pml_comm = (void *)nbx_pml_add_communicator(comm, context, ompi_comm_rank(comm),
                                                         ompi_group_size(comm->c_remote_group));
@@ -90,7 +88,7 @@ static int dump(ompi_communicator_t *comm, int verbosity)
 {
     (void)comm;
     (void)verbosity;
-    nbx_pml_counters_report();
+    nbx_counters_print(&nbx_pml_counter_table);
     return OMPI_SUCCESS;
 }
 
@@ -105,9 +103,9 @@ void nbx_add_membership(mca_pml_base_module_t *module)
     module->pml_dump = dump;
     module->pml_max_tag = INT_MAX;
     /* An envelope has room for any context. The limit turns a leak into an error before memory runs out. */
-    enum { FEWEST_COMMUNICATORS = 16 };
+    enum { MIN_COMMUNICATORS = 16 };
     const int wanted = nbx_pml_parameters.max_communicators;
-    module->pml_max_contextid = wanted > FEWEST_COMMUNICATORS ? wanted : FEWEST_COMMUNICATORS;
+    module->pml_max_contextid = wanted > MIN_COMMUNICATORS ? wanted : MIN_COMMUNICATORS;
 #if NBX_HAVE_SESSIONS
     module->pml_flags = MCA_PML_BASE_FLAG_SUPPORTS_EXT_CID;
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What the glue's files share. The glue is C because Open MPI's headers are not valid C++. */
-#ifndef NBX_PML_MODULE_H
-#define NBX_PML_MODULE_H
+#pragma once
 
 #include "ompi_config.h"
 
@@ -12,12 +11,12 @@
 #include "opal/datatype/opal_convertor.h"
 
 #include "opal/mca/common/nbx/glue/compat.h"
-#include "opal/mca/common/nbx/glue/glue.h"
-#include "opal/mca/common/nbx/glue/parameters.h"
+#include "opal/mca/common/nbx/glue/counters.h"
+#include "opal/mca/common/nbx/glue/services.h" /* ahead of the pragma, since another library defines these */
 
 #pragma GCC visibility push(hidden)
 
-#include "ompi/mca/pml/nbx/glue/core.h"
+#include "ompi/mca/pml/nbx/api/core.h"
 #include "ompi/mca/pml/nbx/glue/services.h"
 
 _Static_assert(NBX_ANY == MPI_ANY_SOURCE, "the core has its own name for a wildcard");
@@ -25,13 +24,11 @@ _Static_assert(NBX_ANY == MPI_ANY_TAG, "the core has its own name for a wildcard
 
 extern nbx_pml_parameters_t nbx_pml_parameters;
 void nbx_pml_parameters_register(const mca_base_component_t *component);
-void nbx_pml_counters_register(const mca_base_component_t *component);
-void nbx_pml_counters_report(void);
+extern nbx_counter_table_t nbx_pml_counter_table;
 
 /* Each fills in its part of the function table. */
 void nbx_add_membership(mca_pml_base_module_t *module);
-void nbx_add_blocking(mca_pml_base_module_t *module);
-void nbx_add_nonblocking(mca_pml_base_module_t *module);
+void nbx_add_sends_and_receives(mca_pml_base_module_t *module);
 void nbx_add_probes(mca_pml_base_module_t *module);
 
 static inline nbx_communicator_t *nbx_communicator_of(const ompi_communicator_t *comm)
@@ -73,7 +70,7 @@ static inline void nbx_release_handles(const nbx_call_t *call)
 /* Buffers */
 
 extern bool nbx_may_see_devices;
-void nbx_describe_slowly(const nbx_call_t *call, nbx_buffer_t *buffer, opal_convertor_t *convertor);
+void nbx_describe_buffer(const nbx_call_t *call, nbx_pml_buffer_t *buffer, opal_convertor_t *convertor);
 
 /* Whether any buffer of this type is one block of host memory. */
 static inline bool nbx_is_plain(const opal_datatype_t *type)
@@ -82,8 +79,8 @@ static inline bool nbx_is_plain(const opal_datatype_t *type)
            type->ub - type->lb == (ptrdiff_t)type->size && !nbx_may_see_devices;
 }
 
-/* The most common send: short, and with room in a mailbox or in UCX. */
-static inline bool nbx_sends_at_once(const nbx_call_t *call, bool blocks)
+/* The fast path: a contiguous eager message for which the shared-memory queue or UCX has room. */
+static inline bool nbx_try_eager_send(const nbx_call_t *call, bool blocks)
 {
     const opal_datatype_t *type = &call->type->super;
     return call->mode == MCA_PML_BASE_SEND_STANDARD && nbx_is_plain(type) &&
@@ -91,13 +88,13 @@ static inline bool nbx_sends_at_once(const nbx_call_t *call, bool blocks)
                             (char *)call->address + type->true_lb, call->count * type->size, blocks);
 }
 
-/* Makes a fresh operation. It constructs the convertor if it needs one, and nbx_forget destroys that. */
-static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operation,
-                                opal_convertor_t *convertor)
+/* Constructs the convertor only if the buffer needs one. nbx_clean_up_operation destroys it. */
+static inline void nbx_prepare_operation(const nbx_call_t *call, nbx_operation_t *operation,
+                                         opal_convertor_t *convertor)
 {
     const opal_datatype_t *type = &call->type->super;
     operation->buffer =
-        (nbx_buffer_t){.base = (char *)call->address + type->true_lb, .size = call->count * type->size};
+        (nbx_pml_buffer_t){.base = (char *)call->address + type->true_lb, .size = call->count * type->size};
     operation->rank = call->rank;
     operation->tag = call->tag;
     operation->is_send = call->is_send;
@@ -107,11 +104,11 @@ static inline void nbx_describe(const nbx_call_t *call, nbx_operation_t *operati
     operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
     if (OPAL_UNLIKELY(!nbx_is_plain(type))) {
         const nbx_call_t copy = *call; /* lets the original stay in registers */
-        nbx_describe_slowly(&copy, &operation->buffer, convertor);
+        nbx_describe_buffer(&copy, &operation->buffer, convertor);
     }
 }
 
-static inline void nbx_forget(nbx_operation_t *operation)
+static inline void nbx_clean_up_operation(nbx_operation_t *operation)
 {
     if (OPAL_UNLIKELY(operation->buffer.convertor != NULL)) {
         OBJ_DESTRUCT(operation->buffer.convertor);
@@ -119,25 +116,25 @@ static inline void nbx_forget(nbx_operation_t *operation)
     }
 }
 
-/* The same pair for a call that waits, whose handles only another thread can free. */
+/* The same pair for a blocking call. Only another thread could free its handles before it returns. */
 static inline void nbx_begin_blocking(const nbx_call_t *call, nbx_operation_t *operation,
                                       opal_convertor_t *convertor)
 {
     if (opal_using_threads()) {
         nbx_hold_handles(call);
     }
-    nbx_describe(call, operation, convertor);
+    nbx_prepare_operation(call, operation, convertor);
 }
 
 static inline void nbx_end_blocking(const nbx_call_t *call, nbx_operation_t *operation)
 {
-    nbx_forget(operation);
+    nbx_clean_up_operation(operation);
     if (opal_using_threads()) {
         nbx_release_handles(call);
     }
 }
 
-/* Leaves the error field alone, as MPI wants of a single status, and returns the error. */
+/* Returns the error, and leaves MPI_ERROR alone, as MPI requires of a call that has one status. */
 static inline int nbx_fill_status(ompi_status_public_t *status, const nbx_outcome_t *outcome)
 {
     if (status != MPI_STATUS_IGNORE) {
@@ -153,21 +150,18 @@ static inline int nbx_fill_status(ompi_status_public_t *status, const nbx_outcom
 
 void nbx_requests_init(void);
 void nbx_requests_finalize(void);
-/* `taken` is the message of a matched receive, or NULL. */
-int nbx_request_begin(const nbx_call_t *call, nbx_arrival_t *taken, ompi_request_t **handle);
+/* `matched` is the message that a matched probe has returned, or NULL. */
+int nbx_request_begin(const nbx_call_t *call, nbx_unexpected_message_t *matched, ompi_request_t **handle);
 int nbx_request_begin_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                            mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle);
 int nbx_request_begin_receive(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                               ompi_communicator_t *comm, ompi_request_t **handle);
 int nbx_request_make_persistent(const nbx_call_t *call, ompi_request_t **handle);
-/* A send that nobody waits for. Its end frees `attached`, a part of the attached buffer, unless that is NULL.
- */
+/* A send that nobody waits for. When it ends it frees `attached`, if any: its part of the attached buffer. */
 int nbx_send_detached(const nbx_call_t *call, void *attached);
 int nbx_requests_start(size_t count, ompi_request_t **handles);
 
-/* Copies the data into the attached buffer, from where it goes in its own time. */
+/* Copies the data into the attached buffer, and starts a detached send from there. */
 int nbx_send_buffered(const nbx_call_t *call);
 
 #pragma GCC visibility pop
-
-#endif

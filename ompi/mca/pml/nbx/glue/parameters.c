@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The MCA parameters. docs/parameters.md lists the same. */
+/* The MCA parameters and the counters. docs/point-to-point.md lists the same. */
 #include "ompi/mca/pml/nbx/glue/module.h"
 
 #include "ompi/mca/pml/base/base.h"
 #include "opal/mca/base/mca_base_var.h"
-#include "opal/util/output.h"
 
 nbx_pml_parameters_t nbx_pml_parameters;
 
@@ -21,14 +20,20 @@ static const nbx_parameter_t table[] = {
     {"tls", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_pml_parameters.tls,
      "Serve only if UCX has one of these transports; a leading ^ negates the list, and any allows all"},
     {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.shortcuts,
-     "Use mailboxes and cross-memory copies on one host; if false, here or for osc/nbx, UCX carries "
-     "everything for both"},
-    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.helper,
+     "Use shared-memory queues and cross-memory copies on one host; if false, here or for osc/nbx, UCX "
+     "carries everything for both"},
+    {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.progress_thread,
      "Run a sleeping thread that sends what is still queued while this process computes outside MPI; if "
      "false, here or for osc/nbx, neither has it"},
     {"max_communicators", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_pml_parameters.max_communicators,
      "How many communicators may exist at once, with Open MPI's three; at least 16, and the same on all "
      "ranks"},
+    {"max_eager", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_eager,
+     "The largest message that is sent without waiting for its receive; a value above 32K counts as 32K"},
+    {"max_stream_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_shm,
+     "The largest contiguous message that a blocking send streams through a shared-memory queue"},
+    {"max_stream_tcp", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_tcp,
+     "The largest contiguous message that goes over TCP in fragments, and not by UCX's rendezvous"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_pml_parameters.progress_iterations,
      "How often a blocking call polls nbx's own worker for each time that it runs Open MPI's other "
      "components"},
@@ -44,14 +49,34 @@ void nbx_pml_parameters_register(const mca_base_component_t *component)
         .progress_iterations = 128,
         .max_communicators = 1 << 20,
         .tls = "any",
-        .shared = {.shortcuts = true, .helper = true, .opal_mem_hooks = true},
+        .thresholds = {.max_eager = 32 << 10, .max_stream_shm = 256 << 10, .max_stream_tcp = 4 << 20},
+        .shared = {.shortcuts = true, .progress_thread = true, .opal_mem_hooks = true},
     };
-    nbx_pml_register_tidily(&(nbx_parameter_table_t){component, "pml", table, sizeof table / sizeof *table,
-                                                     "num_disconnect multi_send_nb devices"});
+    nbx_pml_register_table(&(nbx_parameter_table_t){component, "pml", table, sizeof table / sizeof *table,
+                                                    "num_disconnect multi_send_nb devices"});
 }
 
-bool nbx_pml_is_verbose(void)
+int nbx_pml_verbosity(void)
 {
-    return nbx_pml_parameters.verbose > 0 ||
-           opal_output_get_verbosity(ompi_pml_base_framework.framework_output) >= MCA_BASE_VERBOSE_COMPONENT;
+    return nbx_verbosity(&ompi_pml_base_framework, nbx_pml_parameters.verbose);
 }
+
+unsigned long long nbx_pml_counters[NBX_PML_COUNTER_COUNT];
+
+static const char *const names[NBX_PML_COUNTER_COUNT] = {
+    "eager_sends",     "offered_sends", "batched_sends",     "unexpected_messages",
+    "copied_receives", "ucx_receives",  "streamed_receives",
+};
+
+static const char *name_of(size_t index)
+{
+    return index < NBX_PML_COUNTER_COUNT ? names[index] : NULL;
+}
+
+static uint64_t value_of(size_t index)
+{
+    return nbx_pml_counters[index];
+}
+
+nbx_counter_table_t nbx_pml_counter_table = {
+    .help = "This process's total over all its communicators", .name = name_of, .value = value_of};

@@ -6,33 +6,33 @@
 #include "opal/runtime/opal_progress.h"
 
 /* Not from Open MPI's free list, whose inline code needs the compiler flags that it was built with. */
-static ompi_message_t *new_message(ompi_communicator_t *comm, nbx_arrival_t *taken,
+static ompi_message_t *new_message(ompi_communicator_t *comm, nbx_unexpected_message_t *matched,
                                    const nbx_outcome_t *outcome)
 {
     ompi_message_t *message = OBJ_NEW(ompi_message_t);
     if (message != NULL) {
         OBJ_RETAIN(comm);
         message->comm = comm;
-        message->req_ptr = taken;
+        message->req_ptr = matched;
         message->peer = outcome->source;
         message->count = outcome->bytes;
     }
     return message;
 }
 
-static int look(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *found,
-                ompi_message_t **message, ompi_status_public_t *status)
+static int probe(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *found,
+                 ompi_message_t **message, ompi_status_public_t *status)
 {
     nbx_outcome_t outcome;
-    nbx_arrival_t *taken = NULL;
-    nbx_arrival_t **taking = message != NULL ? &taken : NULL;
-    *found = nbx_pml_probe(nbx_communicator_of(comm), rank, tag, blocks, &outcome, taking);
+    nbx_unexpected_message_t *matched = NULL;
+    nbx_unexpected_message_t **wanted = message != NULL ? &matched : NULL;
+    *found = nbx_pml_probe(nbx_communicator_of(comm), rank, tag, blocks, &outcome, wanted);
     if (!*found) {
         opal_progress();
-        *found = nbx_pml_probe(nbx_communicator_of(comm), rank, tag, false, &outcome, taking);
+        *found = nbx_pml_probe(nbx_communicator_of(comm), rank, tag, false, &outcome, wanted);
     }
     if (message != NULL) {
-        *message = *found ? new_message(comm, taken, &outcome) : MPI_MESSAGE_NULL;
+        *message = *found ? new_message(comm, matched, &outcome) : MPI_MESSAGE_NULL;
         if (*message == NULL) {
             return OMPI_ERR_OUT_OF_RESOURCE;
         }
@@ -42,26 +42,26 @@ static int look(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *
 
 static int probe_once(int rank, int tag, ompi_communicator_t *comm, int *found, ompi_status_public_t *status)
 {
-    return look(rank, tag, comm, false, found, NULL, status);
+    return probe(rank, tag, comm, false, found, NULL, status);
 }
 
 static int probe_and_wait(int rank, int tag, ompi_communicator_t *comm, ompi_status_public_t *status)
 {
     int found = 0;
-    return look(rank, tag, comm, true, &found, NULL, status);
+    return probe(rank, tag, comm, true, &found, NULL, status);
 }
 
 static int match_once(int rank, int tag, ompi_communicator_t *comm, int *found, ompi_message_t **message,
                       ompi_status_public_t *status)
 {
-    return look(rank, tag, comm, false, found, message, status);
+    return probe(rank, tag, comm, false, found, message, status);
 }
 
 static int match_and_wait(int rank, int tag, ompi_communicator_t *comm, ompi_message_t **message,
                           ompi_status_public_t *status)
 {
     int found = 0;
-    return look(rank, tag, comm, true, &found, message, status);
+    return probe(rank, tag, comm, true, &found, message, status);
 }
 
 static nbx_call_t call_for(void *address, size_t count, ompi_datatype_t *type, const ompi_message_t *message)
@@ -99,7 +99,7 @@ static int receive_matched(void *address, size_t count, ompi_datatype_t *type, o
     nbx_operation_t receive;
     opal_convertor_t convertor;
     nbx_begin_blocking(&call, &receive, &convertor);
-    nbx_pml_receive_taken((*message)->req_ptr, &receive, true);
+    nbx_pml_receive_matched((*message)->req_ptr, &receive, true);
     nbx_end_blocking(&call, &receive);
     release(message);
     return nbx_fill_status(status, &receive.outcome);

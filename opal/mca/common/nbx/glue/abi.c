@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A build may be given any text in place of its version number. Then only the sizes can tell. */
+/* A packager may replace Open MPI's version number with any text. Then only the sizes can show a mismatch. */
 static bool is_of_another_series(const char *version)
 {
     char series[32];

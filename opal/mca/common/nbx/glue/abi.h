@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whether a build fits the Open MPI that has loaded it. Open MPI's loader does not check. */
-#ifndef NBX_COMMON_ABI_H
-#define NBX_COMMON_ABI_H
+/* Detects an ABI mismatch between nbx and the Open MPI that loads it. Open MPI's loader does not check. */
+#pragma once
 
 #include "opal/class/opal_object.h"
 #include "opal/mca/mca.h"
 
-/* A patch release may or may not move a field, so its number says nothing. But each class in the library
- * records its size. */
+/* A patch release may or may not move fields, so the version number does not show whether the ABI matches.
+ * But each OPAL class records its size, which nbx compares with the size that it was compiled with. */
 typedef struct {
     const opal_class_t *loaded;
     size_t size_when_built;
@@ -23,8 +22,7 @@ typedef struct {
     char *published;
 } nbx_abi_t;
 
-/* Also offers the outcome as the parameter abi_mismatch. `structures` are those that the component's glue
- * reads. */
+/* `structures` are those that the component reads. The result also becomes its parameter abi_mismatch. */
 void nbx_check_abi(nbx_abi_t *abi, const mca_base_component_t *component, const nbx_structure_t *structures,
                    size_t count);
 
@@ -32,5 +30,3 @@ static inline bool nbx_abi_fits(const nbx_abi_t *abi)
 {
     return abi->words[0] == '\0';
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What differs between Open MPI 4.1, 5.0 and 6.0. No other file tests the version: contrib/lint checks that.
  * Only OPAL's headers are included here, since in Open MPI's tree common/nbx is built before mpi.h is. */
-#ifndef NBX_COMMON_COMPAT_H
-#define NBX_COMMON_COMPAT_H
+#pragma once
 
 #include "opal_config.h"
 
@@ -83,7 +82,5 @@ typedef int nbx_disp_unit_t;
 #define NBX_COMM_RANK(comm, rank) PMPI_Comm_rank(comm, rank)
 #define NBX_COMM_GET_ERRHANDLER(comm, handler) PMPI_Comm_get_errhandler(comm, handler)
 #define NBX_ERRHANDLER_FREE(handler) PMPI_Errhandler_free(handler)
-
-#endif
 
 #endif

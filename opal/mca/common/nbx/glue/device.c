@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "opal/mca/common/nbx/glue/compat.h"
 
-#include "opal/mca/common/nbx/glue/device.h"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <dlfcn.h>
 #include <string.h>

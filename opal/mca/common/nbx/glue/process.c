@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This process, as OPAL knows it. */
 #include "opal/mca/common/nbx/glue/compat.h"
 
 #include "opal/mca/base/mca_base_framework.h"
@@ -9,7 +8,7 @@
 #include "opal/runtime/opal_progress.h"
 #include "opal/util/proc.h"
 
-#include "opal/mca/common/nbx/glue/glue.h"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -59,7 +58,7 @@ bool nbx_thread_multiple(void)
     return opal_using_threads();
 }
 
-/* In one write, or the launcher could mix the lines of several ranks. fprintf may take several. */
+/* One writev, because fprintf may write in pieces, and the launcher would then mix the ranks' lines. */
 void nbx_print(const char *line)
 {
     const struct iovec parts[] = {{(void *)line, strlen(line)}, {"\n", 1}};
@@ -86,8 +85,8 @@ void nbx_forward_memory_releases(void)
     }
 }
 
-/* Its spml/ucx leaves a memory hook behind in a library that is then unloaded, so that the next munmap, ours
- * for one, jumps into the void. We keep that library loaded. */
+/* OpenSHMEM's spml/ucx leaves a memory hook registered in a library that is then unloaded, so the next munmap
+ * would call unmapped code. This keeps that library loaded. */
 void nbx_guard_against_shmem(void)
 {
 #if NBX_SHMEM_LEAVES_HOOK

@@ -27,8 +27,8 @@ void nbx_note_signal_handlers(void)
     are_noted = sigaltstack(NULL, &signal_stack) == 0;
 }
 
-/* This library depends on libucs, so its constructors run later. A user who has asked for UCX's
- * backtraces keeps them. */
+/* This library depends on libucs, so this constructor runs after UCX has installed its handlers. They stay if
+ * the user has asked for UCX's backtraces. */
 __attribute__((constructor)) static void restore_signal_handlers(void)
 {
     const char *handling = getenv("UCX_HANDLE_ERRORS");

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The words through which ranks synchronise on one rank's part of a window. They lie in shared memory, so a
+// local peer uses them directly, and the owner does the same on behalf of everyone else. All start as zero.
+#pragma once
+
+#include "ompi/mca/osc/nbx/lock/shm_lock.hpp"
+#include "opal/mca/common/nbx/shm/split_copy.hpp"
+#include "opal/mca/common/nbx/util/spin.hpp"
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace nbx::osc {
+
+// Makes accumulates atomic. Its holder only computes, and never waits.
+class SpinLock {
+public:
+    void lock() noexcept
+    {
+        if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+            wait_and_lock();
+        }
+    }
+    void unlock() noexcept { held_.store(false, std::memory_order_release); }
+
+private:
+    [[gnu::noinline]] void wait_and_lock() noexcept
+    {
+        spin_until([this] {
+            return !held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire);
+        });
+    }
+
+    std::atomic<bool> held_;
+};
+
+// One local peer's part of our block. Our posts and its completes alternate, which is fastest on one cache
+// line.
+struct alignas(64) LocalPeerWords {
+    LockNote lock_note;
+    std::atomic<std::uint64_t> posts;
+    std::atomic<std::uint64_t> completes;
+    std::atomic<bool> reads_posts; // it has mapped the block
+};
+
+struct ControlBlock {
+    static constexpr std::size_t max_rounds = 32;
+
+    // The block is followed by the words of each local peer.
+    static constexpr std::size_t size_with(std::size_t local_ranks) noexcept
+    {
+        return sizeof(ControlBlock) + local_ranks * sizeof(LocalPeerWords);
+    }
+    std::span<LocalPeerWords> local_peer_words(std::size_t local_ranks) noexcept
+    {
+        return {reinterpret_cast<LocalPeerWords *>(this + 1), local_ranks};
+    }
+
+    alignas(false_sharing_range) SplitCopy own_copy;
+    alignas(false_sharing_range) TicketLock window_lock;
+    alignas(false_sharing_range) SpinLock accumulate_lock;
+    // For each round of the barrier, the last barrier in which our partner has reached it.
+    alignas(false_sharing_range) std::array<std::atomic<std::uint32_t>, max_rounds> arrivals;
+};
+
+} // namespace nbx::osc

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace nbx::osc {
+
+using Clock = std::chrono::steady_clock;
+
+// Says when to wake the progress thread of a silent target: soon, and then ever more rarely.
+class WakeupTimer {
+public:
+    static constexpr std::chrono::microseconds first_delay{200};
+    static constexpr std::chrono::microseconds max_delay{12'800};
+
+    // `heartbeat` changes whenever the target has done something for us. A long transfer is silent for a
+    // while even when all is well.
+    bool is_due(Clock::time_point now, std::uint64_t heartbeat, std::uint64_t bytes_under_way = 0) noexcept
+    {
+        const bool silent = delay_.count() != 0 && heartbeat == heartbeat_;
+        if (silent && now < deadline_) {
+            return false;
+        }
+        heartbeat_ = heartbeat;
+        delay_ = silent ? std::min(2 * delay_, max_delay) : first_delay;
+        constexpr std::uint64_t bytes_per_microsecond = 2000;
+        const std::chrono::microseconds transfer(silent ? 0 : bytes_under_way / bytes_per_microsecond);
+        deadline_ = now + delay_ + std::min(transfer, max_delay);
+        return silent;
+    }
+    std::chrono::microseconds delay() const noexcept { return delay_; }
+    void reset() noexcept { delay_ = {}; }
+
+private:
+    std::chrono::microseconds delay_{};
+    Clock::time_point deadline_;
+    std::uint64_t heartbeat_ = 0;
+};
+
+} // namespace nbx::osc

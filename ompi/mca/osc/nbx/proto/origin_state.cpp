@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/proto/origin_state.hpp"
+
+namespace nbx::osc {
+
+OriginState::OriginState(ProtoContext &context, const PeerInfo &peer, EpochState &epoch) noexcept
+    : context{context}, peer{peer}, epoch{epoch}, region_in_use{peer.extent},
+      rma{worker(), peer.remote_base, poller().finished_requests()}, outbox{peer.am,
+                                                                            poller().finished_requests()}
+{
+}
+
+void OriginState::use_region(const Span &region) noexcept
+{
+    if (region.start != region_in_use.start || region.size != region_in_use.size) {
+        region_in_use = region;
+        rma.close();
+    }
+}
+
+void OriginState::forget_region(Address start)
+{
+    use_region({});
+    rma.close();
+    regions.forget(start);
+    poller().watch(*this); // to destroy the key
+}
+
+bool OriginState::start_batch()
+{
+    poller().watch(*this);
+    note_unflushed();
+    return outbox.start_batch();
+}
+
+// Whatever went into a batch has been copied, so only fetches are left to wait for.
+OriginState::Mark OriginState::mark_local()
+{
+    if (outbox.last_fetch() > outbox.sent()) {
+        outbox.send();
+    }
+    return {rma.mark_local(), outbox.last_fetch()};
+}
+
+OriginState::Mark OriginState::start_flush()
+{
+    peer.am.trace("flushes");
+    outbox.send();
+    return {rma.start_flush(), outbox.sent()};
+}
+
+Status OriginState::wait_for_grant()
+{
+    if (epoch.poll_grant()) {
+        return {};
+    }
+    peer.am.trace("waits for the ", epoch.lock->is_requested() ? "lock" : "post");
+    counters().add(Counter::lock_waits, epoch.lock->is_requested() ? 1 : 0);
+    epoch.lock->send_request();
+    return wait([this] { return epoch.poll_grant(); });
+}
+
+Pollable::Outcome OriginState::poll(const Clock::time_point *now)
+{
+    if (rma.is_busy()) {
+        worker().expect_ucx_traffic();
+    } else if (regions.has_retired_keys()) {
+        regions.destroy_retired_keys();
+    }
+    const bool has_sent = outbox.send_if_quiet();
+    if (!awaits_target() && !outbox.has_batch() && !epoch.owes_post()) {
+        wakeup_timer_.reset();
+        stall_.reset();
+        return {has_sent, true};
+    }
+    if (now != nullptr) {
+        wake_if_overdue(*now);
+    }
+    return {has_sent, false};
+}
+
+std::uint64_t OriginState::heartbeat() const noexcept
+{
+    return outbox.acked() + rma.heartbeat() + epoch.posts_received() + lookups.received +
+           revocations.received;
+}
+
+void OriginState::wake_if_overdue(Clock::time_point now)
+{
+    Channel &channel = peer.am.channel();
+    if (!awaits_target()) {
+        wakeup_timer_.reset();
+    } else if (wakeup_timer_.is_due(now, heartbeat(), rma.bytes_under_way()) &&
+               channel.peer().name != worker().id().process) {
+        peer.am.trace("wakes the progress thread");
+        channel.wake(now, wakeup_timer_.delay() / 2);
+    }
+}
+
+// Reports two stalls that happen outside our calls: MPI_Wait on one of our requests, and a post that is still
+// missing after MPI_Win_complete has returned.
+void OriginState::check_stall() noexcept
+{
+    const bool owes_request = outbox.has_request() || rma.has_request();
+    if (waiters_ != 0 || !(epoch.owes_post() || owes_request)) {
+        stall_.reset();
+        return;
+    }
+    if (const std::uint64_t beat = heartbeat(); std::exchange(heartbeat_at_stall_, beat) != beat || !stall_) {
+        stall_.emplace(context.stall_reporter, Awaited::target, peer.rank);
+    }
+    stall_->check(owes_request ? "a request" : "MPI_Win_start", poller().parameters().stall_seconds);
+}
+
+void OriginState::abandon() noexcept
+{
+    poller().unwatch(*this);
+    outbox.discard();
+    if (rma.is_busy()) {
+        regions.leak_keys();
+    }
+    regions = {};
+}
+
+} // namespace nbx::osc

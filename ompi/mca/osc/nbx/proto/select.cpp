@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/proto/select.hpp"
+
+#include "ompi/mca/osc/nbx/datatype/device.hpp"
+#include "ompi/mca/osc/nbx/proto/protocols.hpp"
+
+namespace nbx::osc {
+
+namespace {
+
+enum class TargetKind : std::uint8_t { ucx_only, mapped, local, rdma, tcp };
+
+TargetKind kind_of(const Reachability &target) noexcept
+{
+    if (!target.allows_shortcuts) {
+        return TargetKind::ucx_only;
+    }
+    if (target.is_mapped) {
+        return TargetKind::mapped;
+    }
+    if (target.has_shm_queue) {
+        return TargetKind::local;
+    }
+    return target.has_native_rma ? TargetKind::rdma : TargetKind::tcp;
+}
+
+std::size_t above(std::size_t size) noexcept
+{
+    return size == ProtocolTable::never ? size : size + 1;
+}
+
+bool is_one_block(const Transfer &transfer) noexcept
+{
+    return transfer.local().is_one_block() && transfer.target.is_one_block();
+}
+
+bool suits_amo(const Transfer &transfer) noexcept
+{
+    const ElementTraits &element = traits_of(transfer.reduction);
+    return transfer.record().is_atomic() && !element.is_pair && (element.size == 4 || element.size == 8);
+}
+
+bool suits_cma(const OriginState &outgoing, const Transfer &transfer) noexcept
+{
+    return transfer.bytes >= outgoing.peer.protocols.min_cma && !transfer.record().is_atomic() &&
+           !outgoing.is_cma_refused && is_one_block(transfer) &&
+           (!outgoing.peer.is_mapped() || outgoing.worker().biased());
+}
+
+// Each block is a call to UCX, so short blocks are cheaper to pack into messages.
+bool suits_rma(OriginState &outgoing, const Transfer &transfer, const Span &span,
+               std::size_t min_rma) noexcept
+{
+    if (transfer.record().is_atomic() || transfer.bytes < min_rma ||
+        outgoing.regions.find_keyed(span) == nullptr) {
+        return false;
+    }
+    return is_one_block(transfer) || std::min(transfer.local().min_block(), transfer.target.min_block()) >=
+                                         std::max(min_rma, outgoing.poller().parameters().min_rma_block);
+}
+
+bool has_buffer_on_device(const Transfer &transfer) noexcept
+{
+    return is_on_device(transfer.source) || is_on_device(transfer.result) ||
+           nbx_is_device_memory(transfer.compare);
+}
+
+} // namespace
+
+// Where UCX only emulates RMA, a put costs it one message and the flush another, while a batch carries both.
+// On one host, a cross-memory copy costs a system call but copies once, while the queue copies twice.
+ProtocolTable::ProtocolTable(const Reachability &target, const nbx_parameters_t &parameters) noexcept
+{
+    switch (kind_of(target)) {
+    case TargetKind::ucx_only: break;
+    case TargetKind::mapped:
+        is_mapped = true;
+        for_atomics = Protocol::shm;
+        min_fast_rma = min_rma = never;
+        min_cma = target.has_shm_queue && !target.is_self ? parameters.min_split_copy : never;
+        break;
+    case TargetKind::local:
+        min_fast_rma = never;
+        min_rma = above(parameters.max_am_shm);
+        min_cma = parameters.min_cma;
+        break;
+    case TargetKind::rdma: min_fast_rma = min_rma = above(parameters.max_am_rdma); break;
+    case TargetKind::tcp: min_fast_rma = min_rma = above(parameters.max_am_tcp); break;
+    }
+    for_atomics = target.uses_ucx_atomics ? Protocol::amo : for_atomics;
+}
+
+const char *describe_protocols(const Reachability &target) noexcept
+{
+    switch (kind_of(target)) {
+    case TargetKind::ucx_only: return "rma and messages through UCX";
+    case TargetKind::mapped: return "mapped";
+    case TargetKind::local:
+        return "messages by shared-memory queue, and split copies or rma for large transfers";
+    case TargetKind::rdma: return "rma by the network card, and messages through UCX";
+    default: return "messages through UCX, and rma for large transfers";
+    }
+}
+
+Protocol select_protocol(OriginState &outgoing, const Transfer &transfer, const Span &span) noexcept
+{
+    const ProtocolTable &table = outgoing.peer.protocols;
+    if (outgoing.context.has_accelerator && has_buffer_on_device(transfer)) {
+        return suits_rma(outgoing, transfer, span, 1) &&
+                       ucx_reaches_devices(outgoing.context.runtime.context())
+                   ? Protocol::rma
+                   : Protocol::staged;
+    }
+    if (table.for_atomics == Protocol::amo && suits_amo(transfer)) {
+        return Protocol::amo;
+    }
+    if (suits_cma(outgoing, transfer)) {
+        return Protocol::cma;
+    }
+    if (table.is_mapped) {
+        return Protocol::shm;
+    }
+    return suits_rma(outgoing, transfer, span, table.min_rma) ? Protocol::rma : Protocol::am;
+}
+
+// Alignment and the key belong to the location, so all origins agree on which atomicity domain it is in.
+Protocol select_protocol_for_element(OriginState &outgoing, const Span &element) noexcept
+{
+    if (outgoing.rma.remote_address(element.start) % element.size == 0 &&
+        outgoing.regions.find_keyed(element) != nullptr) {
+        return Protocol::amo;
+    }
+    return outgoing.peer.is_mapped() ? Protocol::shm : Protocol::am;
+}
+
+Status issue(OriginState &outgoing, Transfer &transfer, const Span &span)
+{
+    return issue_by(select_protocol(outgoing, transfer, span), outgoing, transfer, span);
+}
+
+Status issue_by(Protocol protocol, OriginState &outgoing, Transfer &transfer, const Span &span)
+{
+    assert(outgoing.worker().is_locked() && transfer.bytes != 0);
+    trace_issue(outgoing.peer, protocol, transfer.opcode, transfer.bytes);
+    switch (protocol) {
+    case Protocol::shm: issue_by_shm(outgoing.peer, outgoing.counters(), transfer); return {};
+    case Protocol::cma: return issue_by_cma(outgoing, transfer, span);
+    case Protocol::rma: return issue_by_rma(outgoing, transfer);
+    case Protocol::amo: return issue_by_amo(outgoing, transfer);
+    case Protocol::staged: return issue_staged(outgoing, transfer, span);
+    default: return issue_by_am(outgoing, transfer);
+    }
+}
+
+} // namespace nbx::osc

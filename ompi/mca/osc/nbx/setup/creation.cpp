@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/setup/lifetime.hpp"
+
+#include "ompi/mca/osc/nbx/datatype/device.hpp"
+#include "ompi/mca/osc/nbx/setup/shared_segment.hpp"
+#include "opal/mca/common/nbx/config/limits.hpp"
+
+namespace nbx::osc {
+namespace {
+
+Hints hints_for(const nbx_creation_t &call, const nbx_parameters_t &parameters)
+{
+    Hints hints{call.flavor, parameters};
+    std::array<char, MPI_MAX_INFO_VAL + 1> value{};
+    for (std::size_t index = 0; const char *key = hints.key(index); ++index) {
+        if (nbx_info_get(call.info, key, value.data(), value.size())) {
+            hints.offer(key, value.data());
+        }
+    }
+    hints.seal();
+    return hints;
+}
+
+std::vector<int> find_local_ranks(const Comm &comm, const Runtime &runtime)
+{
+    std::vector<int> local_ranks;
+    for (int rank = 0; rank < comm.size(); ++rank) {
+        if (rank == comm.rank() || runtime.find_peer(comm.process(rank))->is_local()) {
+            local_ranks.push_back(rank);
+        }
+    }
+    return local_ranks;
+}
+
+// Most keys are short enough to travel with the window entry, which saves a collective.
+struct EntryAndKey {
+    WindowEntry entry;
+    std::array<std::byte, 48> short_key{};
+};
+
+// The steps of making a window, and what they have made so far.
+class Builder {
+public:
+    Builder(Comm &comm, const nbx_creation_t &call, const Window::Setup &setup, Hints hints)
+        : comm_{comm}, call_{call}, setup_{setup}, hints_{std::move(hints)}
+    {
+        table_.local_ranks = find_local_ranks(comm, setup.runtime);
+        entry_.process = setup.runtime.self().name;
+        entry_.window = setup.id;
+        entry_.worker = setup.engine.worker().id().index;
+        entry_.size = call.size;
+        entry_.disp_unit = call.disp_unit;
+        entry_.local_ranks = static_cast<std::uint32_t>(table_.local_ranks.size());
+        entry_.may_be_device = setup.has_accelerator && (call.flavor == MPI_WIN_FLAVOR_DYNAMIC ||
+                                                         (call.size != 0 && nbx_is_device_memory(call.base)));
+    }
+
+    std::optional<Reason> prepare_own_part()
+    {
+        if (auto failure = find_memory()) {
+            return failure;
+        }
+        if (call_.flavor != MPI_WIN_FLAVOR_DYNAMIC) {
+            own_.exposed.memory = ExposedMemory{pointer_to(entry_.base), call_.size, entry_.may_be_device};
+        }
+        auto control = setup_.runtime.heap().allocate(ControlBlock::size_with(entry_.local_ranks),
+                                                      alignof(ControlBlock));
+        if (!control) {
+            return control.reason();
+        }
+        own_.control = std::move(*control);
+        own_.exposed.control = reinterpret_cast<ControlBlock *>(own_.control.data());
+        entry_.control = own_.control.address();
+        return is_all_mapped() ? std::nullopt : offer_to_ucx();
+    }
+
+    std::optional<ErrorReport> exchange(const std::optional<Reason> &failure)
+    {
+        entry_.failed = failure.has_value();
+        EntryAndKey mine{entry_};
+        std::copy_n(packed_key_.begin(), std::min(packed_key_.size(), mine.short_key.size()),
+                    mine.short_key.begin());
+        const std::vector<EntryAndKey> all = comm_.gather(mine);
+        std::vector<WindowEntry> &entries = table_.entries;
+        entries.resize(all.size());
+        std::transform(all.begin(), all.end(), entries.begin(),
+                       [](const EntryAndKey &one) { return one.entry; });
+        if (comm_.failure() || std::any_of(entries.begin(), entries.end(),
+                                           [](const WindowEntry &entry) { return entry.failed; })) {
+            return comm_.gather_errors(failure);
+        }
+        table_.uses_ucx_atomics = std::all_of(entries.begin(), entries.end(),
+                                              [](const WindowEntry &entry) { return entry.offers_atomics; });
+        collect_keys(all);
+        return comm_.failure() ? comm_.gather_errors(failure) : std::nullopt;
+    }
+
+    std::unique_ptr<Window> finish()
+    {
+        return std::make_unique<Window>(setup_, std::move(hints_), std::move(own_), std::move(table_));
+    }
+
+private:
+    void collect_keys(const std::vector<EntryAndKey> &all)
+    {
+        std::size_t &stride = table_.key_stride;
+        for (const WindowEntry &entry : table_.entries) {
+            stride = std::max<std::size_t>(stride, entry.key_size);
+        }
+        if (stride > sizeof(EntryAndKey::short_key)) {
+            table_.packed_keys = comm_.gather_padded(packed_key_, stride);
+            return;
+        }
+        table_.packed_keys.resize(stride * all.size());
+        for (std::size_t rank = 0; rank < all.size(); ++rank) {
+            std::copy_n(all[rank].short_key.data(), stride, table_.packed_keys.data() + rank * stride);
+        }
+    }
+
+    std::optional<Reason> find_memory()
+    {
+        if (call_.flavor == MPI_WIN_FLAVOR_SHARED) {
+            const Share share{call_.size, hints_.alignment(), hints_.is_set(Hint::noncontiguous) ? 1U : 0U};
+            auto segment = make_shared_segment(comm_, setup_.runtime, share);
+            if (!segment) {
+                return segment.reason();
+            }
+            own_.memory = std::move(segment->block);
+            own_.segment = std::move(segment->start);
+            entry_.memory.offset = segment->own_offset;
+            entry_.base = address_of(own_.segment.get()) + segment->own_offset;
+        } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE) {
+            auto block = setup_.runtime.heap().allocate(call_.size, hints_.alignment());
+            if (!block) {
+                return block.reason();
+            }
+            own_.memory = std::move(*block);
+            entry_.memory = own_.memory.address();
+            entry_.base = address_of(own_.memory.data());
+        } else {
+            entry_.base = address_of(call_.base);
+        }
+        return std::nullopt;
+    }
+
+    // Then UCX has no part in the window, and its memory need not be pinned.
+    bool is_all_mapped() const noexcept
+    {
+        const bool is_ours = call_.flavor == MPI_WIN_FLAVOR_ALLOCATE || call_.flavor == MPI_WIN_FLAVOR_SHARED;
+        return setup_.shortcuts && !setup_.has_accelerator && (is_ours || comm_.size() == 1) &&
+               table_.local_ranks.size() == static_cast<std::size_t>(comm_.size());
+    }
+
+    // A window may be read-only, or start at MPI_BOTTOM and so have holes.
+    bool is_for_messages_only() const
+    {
+        return call_.flavor == MPI_WIN_FLAVOR_CREATE && !entry_.may_be_device &&
+               !is_writable(entry_.base, call_.size);
+    }
+
+    std::optional<Reason> offer_to_ucx()
+    {
+        entry_.offers_atomics = hints_.is_set(Hint::acc_single_intrinsic) && !entry_.may_be_device;
+        ExposedRegion *region = own_.exposed.memory.find(0);
+        // A shared window has no address where its allocator has failed.
+        if (region == nullptr ||
+            (entry_.base == entry_.memory.offset && call_.flavor == MPI_WIN_FLAVOR_SHARED)) {
+            return std::nullopt;
+        }
+        if (entry_.may_be_device && !ucx_reaches_devices(setup_.runtime.context())) {
+            return std::nullopt;
+        }
+        // UCX reads atomically by adding zero, which is a write.
+        if (entry_.offers_atomics && is_for_messages_only()) {
+            return std::nullopt;
+        }
+        auto registration = setup_.runtime.context().register_memory(pointer_to(entry_.base), call_.size);
+        if (!registration) {
+            return is_for_messages_only() ? std::nullopt : std::optional{registration.reason()};
+        }
+        packed_key_ = region->registration.emplace(std::move(*registration)).packed_key();
+        entry_.key_size = static_cast<std::uint32_t>(packed_key_.size());
+        return std::nullopt;
+    }
+
+    Comm &comm_;
+    const nbx_creation_t &call_;
+    Window::Setup setup_;
+    Hints hints_;
+    OwnPart own_;
+    WindowEntry entry_;
+    Bytes packed_key_;
+    WindowTable table_;
+};
+
+WindowId reserve_id(Engine &engine)
+{
+    const std::lock_guard locked{engine.worker()};
+    return engine.reserve_id();
+}
+
+} // namespace
+
+std::variant<std::unique_ptr<Window>, ErrorReport> create_window(Comm &comm, const nbx_creation_t &call,
+                                                                 const nbx_parameters_t &parameters,
+                                                                 Runtime &runtime, Engine &engine)
+{
+    const Window::Setup setup{runtime,
+                              engine,
+                              reserve_id(engine),
+                              comm.rank(),
+                              call.flavor,
+                              parameters.shared.shortcuts,
+                              nbx_has_accelerator(),
+                              call.win};
+    Builder builder{comm, call, setup, hints_for(call, parameters)};
+    auto report = builder.exchange(builder.prepare_own_part());
+
+    const std::lock_guard locked{engine.worker()};
+    if (report) {
+        engine.release_id(setup.id);
+        return std::move(*report);
+    }
+    auto window = builder.finish();
+    window->open();
+    return window;
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/setup/lifetime.hpp"
+
+#include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
+#include "ompi/mca/osc/nbx/sync/barrier.hpp"
+#include "ompi/mca/osc/nbx/sync/passive_target.hpp"
+
+namespace nbx::osc {
+namespace {
+
+Status check_no_open_epoch(Window &window)
+{
+    if (window.epochs().has_open_access()) {
+        return access_is_open(window.epochs());
+    }
+    if (window.epochs().exposed_to) {
+        return failure(MPI_ERR_RMA_SYNC, "the epoch of MPI_Win_post is still open; call MPI_Win_wait first");
+    }
+    return {};
+}
+
+} // namespace
+
+Status shut_down(Window &window)
+{
+    const Call inside{window, "MPI_Win_free"};
+    if (Status open = check_no_open_epoch(window); !open.ok() && !window.is_lenient()) {
+        return open;
+    }
+    Status released = release_all_locks(window);
+    if (Status met = barrier(window); !met.ok()) {
+        return met;
+    }
+    if (released.ok()) {
+        window.close();
+    }
+    return released;
+}
+
+void abandon(std::unique_ptr<Window> window)
+{
+    const std::lock_guard locked{window->worker()};
+    window->close();
+    Runtime &runtime = window->runtime();
+    runtime.keep_to_the_end(std::move(window));
+}
+
+Status query_memory(Window &window, int rank, LoadableMemory &memory)
+{
+    if (window.is_dynamic()) {
+        return failure(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory of its own");
+    }
+    if (rank == MPI_PROC_NULL) {
+        const auto ranks = window.loadable_ranks();
+        const auto first =
+            std::find_if(ranks.begin(), ranks.end(), [&](int one) { return window.entry(one).size != 0; });
+        rank = first != ranks.end() ? *first : ranks.front();
+    }
+    const std::lock_guard locked{window.worker()};
+    const Target &target = window.contact(rank);
+    const std::size_t size = target.info.is_loadable ? window.entry(rank).size : 0;
+    // An empty part has an address only where the parts follow each other.
+    const bool is_contiguous =
+        window.flavor() == MPI_WIN_FLAVOR_SHARED && !window.hints().is_set(Hint::noncontiguous);
+    memory = {size, window.entry(rank).disp_unit,
+              size != 0 || is_contiguous ? pointer_to(target.info.mapped_base) : nullptr};
+    return {};
+}
+
+} // namespace nbx::osc

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "ompi/mca/osc/nbx/setup/comm.hpp"
+#include "opal/mca/common/nbx/runtime/runtime.hpp"
+
+namespace nbx::osc {
+
+struct Selection {
+    std::optional<ErrorReport> report;
+    int priority = 0;
+    const Priority *own = nullptr; // this rank's, which may be higher
+    bool someone_has_notice = false;
+    std::optional<ErrorReport> unshared{}; // ranks of one host that cannot share memory
+};
+
+// Collective. Open MPI lets each rank choose a component alone, so the ranks agree on one result here: the
+// lowest priority among them, or what keeps any of them from serving. Ranks that do not know each other yet
+// exchange their peer addresses. If all do know each other, this is one allreduce.
+Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice);
+
+// The priority that the ranks have agreed on before. It is kept with the communicator, so all of them find it
+// or none does, even while other threads make windows.
+std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexcept;
+
+// The priority of a selection without an error, and what it rests on.
+std::string describe(const Selection &selection);
+
+} // namespace nbx::osc

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// What every layer of pml/nbx uses.
+#pragma once
+
+#include "ompi/mca/pml/nbx/glue/services.h"
+#include "opal/mca/common/nbx/report/reporter.hpp"
+#include "opal/mca/common/nbx/shm/queue.hpp"
+
+namespace nbx::pml {
+
+// Tells our messages from osc/nbx's on the workers that the two share.
+inline constexpr ClientId client_id{1};
+
+inline constinit Log verbose_log{"pml/nbx"};
+
+inline void count(nbx_pml_counter_t counter) noexcept
+{
+    ++nbx_pml_counters[counter];
+}
+
+} // namespace nbx::pml

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/pml/nbx/base/operation.hpp"
+
+namespace nbx::pml {
+namespace {
+
+// Calls `copy` with runs of equal blocks: where the first is in the buffer and in the packed bytes, its
+// length, and how many there are.
+template <typename Copy>
+void for_each_run(const Buffer &buffer, std::size_t offset, std::size_t bytes, Copy copy) noexcept
+{
+    for (std::size_t done = 0; done < bytes;) {
+        const auto index = static_cast<std::ptrdiff_t>((offset + done) / buffer.block);
+        const std::size_t within = (offset + done) % buffer.block;
+        const std::size_t length = std::min(buffer.block - within, bytes - done);
+        const std::size_t blocks = length == buffer.block ? (bytes - done) / length : 1;
+        copy(reinterpret_cast<std::byte *>(buffer.base) + index * buffer.stride + within, done, length,
+             blocks);
+        done += length * blocks;
+    }
+}
+
+} // namespace
+
+std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *to,
+                           std::size_t bytes) noexcept
+{
+    if (buffer.convertor != nullptr) {
+        return nbx_convertor_pack(buffer.convertor, to, bytes);
+    }
+    for_each_run(buffer, offset, bytes,
+                 [&](const std::byte *first, std::size_t at, std::size_t length, std::size_t blocks) {
+                     copy_blocks(to + at, static_cast<std::ptrdiff_t>(length), first, buffer.stride, length,
+                                 blocks);
+                 });
+    return bytes;
+}
+
+void unpack_scattered(const Buffer &buffer, std::size_t offset, Bytes data) noexcept
+{
+    if (buffer.convertor != nullptr) {
+        nbx_convertor_unpack(buffer.convertor, data.data(), data.size());
+        return;
+    }
+    for_each_run(buffer, offset, data.size(),
+                 [&](std::byte *first, std::size_t at, std::size_t length, std::size_t blocks) {
+                     copy_blocks(first, buffer.stride, data.data() + at, static_cast<std::ptrdiff_t>(length),
+                                 length, blocks);
+                 });
+}
+
+} // namespace nbx::pml

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// The receiver's side of each protocol, from the moment at which a receive has matched an RTS.
+#include "ompi/mca/pml/nbx/proto/connection.hpp"
+#include "opal/mca/common/nbx/shm/split_copy.hpp"
+
+namespace nbx::pml {
+
+void Connection::answer(wire::Kind kind, std::uint64_t number)
+{
+    assert(shared_.worker.is_locked());
+    trace("answer to", "send ", number, ", ", name_of(kind));
+    send_queue_.put(kind, send_id(number));
+    flush();
+}
+
+void Connection::accept(const wire::Rts &rts, Operation &receive)
+{
+    assert(shared_.worker.is_locked() && rts.protocol != wire::Protocol::eager);
+    const wire::Protocol protocol = select_for_receive(rts.protocol, path_, receive, can_attach_);
+    trace("accepting from", "send ", rts.send_id.number, ", ", name_of(protocol));
+    // If the copy fails, the data comes in fragments after all.
+    if (protocol == wire::Protocol::cross_memory &&
+        (is_to_self() ? copy_from_self(rts, receive) : copy_from_sender(rts, receive))) {
+        count(NBX_COPIED_RECEIVES);
+        answer(wire::Kind::fin, rts.send_id.number);
+        shared_.finished.add(receive);
+    } else if (protocol == wire::Protocol::ucx) {
+        count(NBX_UCX_RECEIVES);
+        shared_.rendezvous.receive(rts.send_id, receive);
+    } else {
+        count(NBX_STREAMED_RECEIVES);
+        streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts});
+        answer(wire::Kind::cts, rts.send_id.number);
+        if (const auto ahead = shared_.sent_ahead.extract(rts.send_id)) {
+            handle_fragment(rts.send_id.number, ahead.mapped());
+        }
+    }
+}
+
+// Takes the address from our own PendingSend and not from the RTS, so a damaged RTS cannot make us read
+// memory outside the send's buffer.
+bool Connection::copy_from_self(const wire::Rts &rts, const Operation &receive) const noexcept
+{
+    const auto found = pending_sends_.find(rts.send_id.number);
+    if (found == pending_sends_.end() || found->second.protocol != rts.protocol) {
+        return false;
+    }
+    const Buffer &sent = found->second.send->buffer;
+    unpack(receive.buffer, 0, std::as_bytes(std::span{sent.base, sent.size}));
+    return true;
+}
+
+// One core cannot copy as fast as the memory allows. So we ask a sender that seems to be polling to copy a
+// part, and copy whatever it does not.
+bool Connection::copy_from_sender(const wire::Rts &rts, const Operation &receive)
+{
+    assert(can_attach_ && is_one_block(receive.buffer));
+    constexpr std::size_t max_unshared_copy = std::size_t{32} << 10;
+    const std::uint64_t bytes = receive.outcome.bytes;
+    const CopySides sides{reinterpret_cast<std::uintptr_t>(receive.buffer.base), rts.address, false,
+                          channel_.peer().pid};
+    auto &split = *reinterpret_cast<SplitCopy *>(shared_.split_copy.data());
+    const std::uint32_t job = split.begin(bytes);
+    if (bytes > max_unshared_copy && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {
+        send_queue_.put(wire::Kind::copy_order,
+                        wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(), sides.ours,
+                                        bytes, job});
+        flush();
+    }
+    can_attach_ = split.lead(job, bytes, sides);
+    return can_attach_;
+}
+
+// The sender sends the whole message even to a receive that is too short, and unpack drops the excess.
+bool Connection::handle_fragment(std::uint64_t number, Bytes data)
+{
+    const auto found = streamed_receives_.find(number);
+    if (found == streamed_receives_.end()) {
+        return false;
+    }
+    StreamedReceive &streamed = found->second;
+    unpack(streamed.receive->buffer, streamed.received, data);
+    streamed.received += data.size();
+    if (streamed.received < streamed.rts.size) {
+        return true;
+    }
+    // A sender that proposed UCX's rendezvous gets no FIN, and waits for that rendezvous to end. We decline
+    // it only after the last fragment: a sender that saw it end before our CTS had come would finish without
+    // sending the data.
+    if (streamed.rts.protocol == wire::Protocol::ucx) {
+        shared_.rendezvous.decline(streamed.rts.send_id);
+    }
+    shared_.finished.add(*streamed.receive);
+    streamed_receives_.erase(found);
+    return true;
+}
+
+} // namespace nbx::pml

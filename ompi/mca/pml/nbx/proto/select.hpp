@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Chooses the protocol of a message. Only the sender applies thresholds, so ranks may have different ones.
+#pragma once
+
+#include "ompi/mca/pml/nbx/base/operation.hpp"
+#include "ompi/mca/pml/nbx/wire/records.hpp"
+
+namespace nbx::pml {
+
+using Thresholds = nbx_pml_thresholds_t;
+
+// How our records reach a peer. `ucx` is any transport of UCX but TCP to another host.
+enum class Path : std::uint8_t { self, shm_queue, tcp, ucx };
+
+inline Thresholds clamped(Thresholds thresholds) noexcept
+{
+    thresholds.max_eager = std::min(thresholds.max_eager, wire::max_record_data);
+    return thresholds;
+}
+
+inline bool is_eager(const Thresholds &thresholds, std::size_t size) noexcept
+{
+    return size <= thresholds.max_eager;
+}
+
+// The sender's proposal. `sender_polls` says that it will wait for this send, on a core of its own.
+inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, const Buffer &buffer,
+                                      bool sender_polls) noexcept
+{
+    if (is_eager(thresholds, buffer.size)) {
+        return wire::Protocol::eager;
+    }
+    // Over TCP, the first fragments leave at once, whereas UCX's rendezvous starts with a round trip. On one
+    // host, two cores that copy into and out of the shared-memory queue are faster than the kernel's single
+    // copy, which pins each page, until the data outgrows their caches.
+    if (!is_one_block(buffer) || (path == Path::tcp && buffer.size <= thresholds.max_stream_tcp) ||
+        (path == Path::shm_queue && sender_polls && buffer.size <= thresholds.max_stream_shm)) {
+        return wire::Protocol::fragments;
+    }
+    return path == Path::self || path == Path::shm_queue ? wire::Protocol::cross_memory : wire::Protocol::ucx;
+}
+
+// The receiver's answer to an RTS that has no data: the sender's proposal if the receive allows it, and else
+// fragments, which always work. `can_attach` says that the kernel may let us copy from the sender's memory.
+inline wire::Protocol select_for_receive(wire::Protocol proposed, Path path, const Operation &receive,
+                                         bool can_attach) noexcept
+{
+    const bool can_copy = path == Path::self || (can_attach && is_one_block(receive.buffer));
+    const bool suits_ucx = is_one_block(receive.buffer) && !receive.outcome.is_truncated;
+    const bool agrees =
+        proposed == wire::Protocol::cross_memory ? can_copy : proposed == wire::Protocol::ucx && suits_ucx;
+    return agrees ? proposed : wire::Protocol::fragments;
+}
+
+} // namespace nbx::pml

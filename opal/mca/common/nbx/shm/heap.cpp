@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "opal/mca/common/nbx/shm/heap.hpp"
+
+#include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/util/bytes.hpp"
+#include "opal/mca/common/nbx/util/reserve.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace nbx {
+namespace {
+
+// Two cache lines, since processors fetch them in pairs.
+constexpr std::size_t min_block_size = 128;
+constexpr std::size_t max_cached_blocks = 16;
+constexpr std::size_t max_cached_bytes = 4 * SharedHeap::max_cached_size;
+
+std::size_t page_size() noexcept
+{
+    static const auto size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    return size;
+}
+
+Result<SharedBytes> map_extent(const Descriptor &file, const Extent &extent)
+{
+    void *start = mmap(nullptr, extent.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
+                       static_cast<off_t>(extent.start));
+    if (start == MAP_FAILED) {
+        return system_failure("mapping " + name_size(extent.size) + " of shared memory");
+    }
+    return SharedBytes{static_cast<std::byte *>(start),
+                       [size = extent.size](std::byte *mapping) { munmap(mapping, size); }};
+}
+
+SharedBytes advanced(const SharedBytes &mapping, std::uint64_t offset) noexcept
+{
+    return {mapping, mapping.get() + offset};
+}
+
+// The file is sparse, so the kernel would accept any size and kill the process that touches it.
+std::optional<Reason> check_memory(std::size_t size)
+{
+    const std::uint64_t capacity = memory_capacity();
+    if (size <= capacity) {
+        return std::nullopt;
+    }
+    return Reason{Cause::out_of_memory, "allocating " + name_size(size),
+                  "this process can have " + name_size(capacity) + " of memory and swap"};
+}
+
+} // namespace
+
+Block &Block::operator=(Block &&other) noexcept
+{
+    std::swap(heap_, other.heap_);
+    std::swap(data_, other.data_);
+    std::swap(address_, other.address_);
+    std::swap(size_, other.size_);
+    return *this;
+}
+
+Block::~Block()
+{
+    if (data_) {
+        heap_->release(*this);
+    }
+}
+
+Result<std::unique_ptr<SharedHeap>> SharedHeap::create()
+{
+    auto heap = std::make_unique<SharedHeap>();
+    heap->file_ = Descriptor{memfd_create("nbx", MFD_CLOEXEC)};
+    if (!heap->file_) {
+        return system_failure("creating shared memory");
+    }
+    if (fchmod(heap->file_.get(), S_IRUSR | S_IWUSR) != 0) {
+        return system_failure("making shared memory private to this user");
+    }
+    heap->unmapped_.give({0, INT64_MAX});
+    heap->cached_.reserve(max_cached_blocks + 1);
+    return heap;
+}
+
+Result<Block> SharedHeap::allocate(std::size_t size, std::size_t alignment)
+{
+    if (std::max(size, alignment) > max_cached_size) {
+        if (auto refusal = check_memory(std::max(size, alignment))) {
+            return *refusal;
+        }
+    }
+    // A block of a page or more shares no page, so all of it can go back to the system.
+    size = round_up(std::max<std::size_t>(size, 1), min_block_size);
+    const std::size_t unit = size < page_size() ? min_block_size : page_size();
+    size = round_up(size, unit);
+    alignment = std::max(alignment, unit);
+
+    const std::lock_guard lock{mutex_};
+    std::optional<Block> block = take_cached(size, alignment);
+    while (!block && !(block = take_free(size, alignment))) {
+        if (auto failure = grow(size + (alignment > page_size() ? alignment : 0))) {
+            return *failure;
+        }
+    }
+    return std::move(*block);
+}
+
+Block SharedHeap::block_at(const Chunk &chunk, const Extent &addresses) noexcept
+{
+    Block block;
+    block.heap_ = this;
+    block.address_ = {chunk.extent, addresses.start - chunk.base()};
+    block.data_ = advanced(chunk.mapping, block.address_.offset);
+    block.size_ = addresses.size;
+    return block;
+}
+
+std::optional<Block> SharedHeap::take_cached(std::size_t size, std::size_t alignment) noexcept
+{
+    const auto found = std::find_if(cached_.begin(), cached_.end(), [&](const CachedBlock &one) {
+        return one.addresses.size == size && one.addresses.start % alignment == 0;
+    });
+    if (found == cached_.end()) {
+        return std::nullopt;
+    }
+    Block block = block_at(*found->chunk, found->addresses);
+    cached_.erase(found);
+    cached_bytes_ -= size;
+    std::memset(block.data(), 0, size);
+    return block;
+}
+
+std::optional<Block> SharedHeap::take_free(std::size_t size, std::size_t alignment)
+{
+    for (Chunk &chunk : chunks_) {
+        if (const auto start = chunk.free.take(size, alignment)) {
+            return block_at(chunk, {*start, size});
+        }
+    }
+    return std::nullopt;
+}
+
+// Tries a generous chunk first. Under ulimit -f or -v there may be room only for the size that is needed.
+std::optional<Reason> SharedHeap::grow(std::size_t needed)
+{
+    std::size_t mapped = 0;
+    for (const Chunk &chunk : chunks_) {
+        mapped += chunk.extent.size;
+    }
+    const std::size_t least = round_up(needed, chunk_unit);
+    const std::size_t generous = round_up(mapped / 4, chunk_unit);
+    return generous > least && !add_chunk(generous) ? std::nullopt : add_chunk(least);
+}
+
+std::optional<Reason> SharedHeap::add_chunk(std::size_t size)
+{
+    const Extent extent{unmapped_.take(size).value_or(INT64_MAX), size};
+    const auto failure = extend_file(extent.end());
+    auto mapping = failure ? Result<SharedBytes>{*failure} : map_extent(file_, extent);
+    if (!mapping) {
+        unmapped_.give(extent);
+        return mapping.reason();
+    }
+    Chunk &chunk = chunks_.emplace_back(Chunk{extent, std::move(*mapping), {}});
+    chunk.free.give({chunk.base(), size});
+    return std::nullopt;
+}
+
+std::optional<Reason> SharedHeap::extend_file(std::uint64_t size)
+{
+    if (size <= file_size_) {
+        return std::nullopt;
+    }
+    // Growing a file past this limit raises SIGXFSZ.
+    if (size > limit_on(Limit::file_size).value_or(size)) {
+        return Reason{Cause::file_size_limit, "growing shared memory", "it needs " + name_size(size),
+                      name_limit(Limit::file_size)};
+    }
+    if (ftruncate(file_.get(), static_cast<off_t>(size)) != 0) {
+        return system_failure("growing shared memory by " + name_size(size - file_size_));
+    }
+    file_size_ = size;
+    return std::nullopt;
+}
+
+void SharedHeap::release(const Block &block) noexcept
+try {
+    const std::lock_guard lock{mutex_};
+    Chunk &chunk = *std::find_if(chunks_.begin(), chunks_.end(),
+                                 [&](const Chunk &one) { return one.extent == block.address_.extent; });
+    const Extent addresses{chunk.base() + block.address_.offset, block.size_};
+    // A cached block must not keep a large chunk mapped.
+    if (block.size_ > max_cached_size || chunk.extent.size != chunk_unit) {
+        free_in(chunk, addresses);
+        return;
+    }
+    cached_.push_back({&chunk, addresses});
+    cached_bytes_ += block.size_;
+    while (cached_.size() > max_cached_blocks || cached_bytes_ > max_cached_bytes) {
+        const CachedBlock oldest = cached_.front();
+        cached_.erase(cached_.begin());
+        cached_bytes_ -= oldest.addresses.size;
+        free_in(*oldest.chunk, oldest.addresses);
+    }
+} catch (const std::bad_alloc &) {
+    return; // the block stays unused until the heap is destroyed
+}
+
+// Keeps free memory zeroed. Whole pages are punched out of the file: they read as zero, and take no memory.
+void SharedHeap::free_in(Chunk &chunk, const Extent &addresses)
+{
+    std::byte *const data = chunk.mapping.get() + (addresses.start - chunk.base());
+    const std::uint64_t page = page_size();
+    if (addresses.size < page) {
+        std::memset(data, 0, addresses.size); // its pages may still hold other blocks
+    }
+    const Extent free = chunk.free.give(addresses);
+    const std::uint64_t hole_start = std::max(addresses.start / page * page, round_up(free.start, page));
+    const std::uint64_t hole_end = std::min(round_up(addresses.end(), page), free.end() / page * page);
+    if (hole_start < hole_end && fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                           static_cast<off_t>(chunk.extent.start + hole_start - chunk.base()),
+                                           static_cast<off_t>(hole_end - hole_start)) != 0) {
+        std::memset(data, 0, addresses.size);
+    }
+    if (free.size == chunk.extent.size) {
+        unmapped_.give(chunk.extent);
+        chunks_.remove_if([&](const Chunk &one) { return &one == &chunk; });
+    }
+}
+
+Result<SharedBytes> SharedHeapView::map(const BlockAddress &block)
+{
+    constexpr std::uint64_t max_kept_bytes = 8 * SharedHeap::chunk_unit;
+    const std::lock_guard lock{mutex_};
+    if (const SharedBytes mapping = chunks_[block.extent].lock()) {
+        return advanced(mapping, block.offset);
+    }
+    std::erase_if(chunks_, [](const auto &chunk) { return chunk.second.expired(); });
+    auto mapping = map_chunk(block.extent);
+    if (!mapping && mapping.reason().cause == Cause::out_of_memory && MemoryReserve::spend()) {
+        mapping = map_chunk(block.extent);
+    }
+    if (!mapping) {
+        return mapping;
+    }
+    chunks_[block.extent] = *mapping;
+    if (block.extent.size == SharedHeap::chunk_unit && block.extent.end() <= max_kept_bytes) {
+        kept_.push_back(*mapping);
+    }
+    return advanced(*mapping, block.offset);
+}
+
+Result<SharedBytes> SharedHeapView::map_chunk(const Extent &extent) const
+{
+    if (file_) {
+        return map_extent(file_, extent);
+    }
+    const auto file = reopen(address_);
+    return file ? map_extent(*file, extent) : file.reason();
+}
+
+} // namespace nbx

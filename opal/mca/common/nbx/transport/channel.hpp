@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "opal/mca/common/nbx/transport/message.hpp"
+#include "opal/mca/common/nbx/transport/peer.hpp"
+#include "opal/mca/common/nbx/ucx/ucp_worker.hpp"
+
+#include <chrono>
+#include <list>
+
+namespace nbx {
+
+class Worker;
+
+// Starts the header of each active message. Any header bytes after it are the first part of the message. UCX
+// does not keep active messages in order, so the receiver sorts them by `sequence`.
+struct AmHeader {
+    WorkerId sender;
+    std::uint64_t sequence = 0;
+    std::uint64_t client_id = 0;
+};
+
+// An ordered stream of messages from one of our workers to one of a peer's. They go through a local peer's
+// shared-memory queue, or else as active messages on an endpoint that is created on first use. Every call
+// needs the worker lock.
+class Channel {
+public:
+    Channel(Worker &worker, const Peer &peer, std::uint32_t index, SharedBytes queue) noexcept;
+
+    const Peer &peer() const noexcept { return peer_; }
+    bool uses_shm_queue() const noexcept { return queue_ != nullptr; }
+
+    // Creates the endpoint on first use, so a UCX callback must not call this.
+    Result<ucp_ep_h> endpoint();
+
+    // Sends the message followed by `tail`. Never waits. An error shows in Worker::failure().
+    void send(MessagePtr message, Bytes tail = {});
+    // Has `fill` write a message straight into a local peer's queue. False if it would have to wait.
+    template <typename Fill>
+    bool try_post(ClientId client_id, Fill fill) noexcept
+    {
+        return uses_shm_queue() && backlog_.empty() && queue().try_post(client_id, fill, taken_hint_);
+    }
+    // Sends `head` and `tail` as one message without copying them. False if UCX cannot send it at once.
+    template <Plain Head>
+    bool try_send_now(ClientId client_id, const Head &head, Bytes tail) noexcept
+    {
+        if (uses_shm_queue() || endpoint_ == nullptr || !drained()) {
+            return false;
+        }
+        std::uint64_t &sequence = next_sequences_[static_cast<std::size_t>(client_id)];
+        const struct {
+            AmHeader am_header;
+            Head head;
+        } header{{sender_, sequence, static_cast<std::uint64_t>(client_id)}, head};
+        static_assert(sizeof header == sizeof(AmHeader) + sizeof head);
+        // If this is an error, the caller's fallback to send() meets it again and records it.
+        if (ucp_am_send_nbx(endpoint_, UcpWorker::am_id, &header, sizeof header, tail.data(), tail.size(),
+                            &immediate_only) != nullptr) {
+            return false;
+        }
+        ++sequence;
+        return true;
+    }
+    // The same, but UCX may finish later, so `tail` must stay unchanged until drained(). It may have any
+    // length. Needs an endpoint and no backlog. `empty` is an empty message, which holds the header.
+    template <Plain Head>
+    void send_in_place(MessagePtr empty, const Head &head, Bytes tail) noexcept
+    {
+        static_assert(sizeof(AmHeader) + sizeof head <= sizeof(Message::am_header));
+        store(empty->am_header.data() + sizeof(AmHeader), head);
+        send_active_message(std::move(empty), sizeof head, tail);
+    }
+    void expect_more_posts() const noexcept { queue().expect_more(); }
+    // Whether there is no backlog, and UCX has at most `limit` of our sends unfinished.
+    bool has_at_most_in_flight(std::uint32_t limit) const noexcept
+    {
+        return backlog_.empty() && in_ucx_ <= limit;
+    }
+    // Whether all that was sent will arrive with no more progress on our side.
+    bool drained() const noexcept { return has_at_most_in_flight(0); }
+    // Whether a local peer has emptied its queue, which suggests that it is polling.
+    bool is_keeping_up() const noexcept { return uses_shm_queue() && backlog_.empty() && queue().is_empty(); }
+    // Returns whether the backlog is empty now.
+    bool retry_backlog();
+
+    // Wakes the peer's progress thread, in case its program is outside MPI. One wake-up serves all traffic on
+    // this channel, so none is sent if the last was less than `min_gap` ago.
+    void wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap);
+
+    // Starts closing the endpoints, and adds the requests to wait for to `closing`.
+    void close(std::vector<RequestHandle> &closing);
+
+private:
+    static const ucp_request_param_t immediate_only;
+
+    ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_.get()); }
+    bool post(const Message &message, Bytes tail) noexcept;
+    void send_active_message(MessagePtr message) noexcept;
+    void send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept;
+    static void active_message_sent(void *request, ucs_status_t status, void *message) noexcept;
+
+    Worker &worker_;
+    WorkerId sender_;
+    SharedBytes queue_;
+    std::uint32_t taken_hint_ = 0;
+    std::uint32_t in_ucx_ = 0;
+    std::list<MessagePtr> backlog_;
+    std::array<std::uint64_t, max_clients> next_sequences_{};
+    const Peer &peer_;
+    std::uint32_t index_;
+    // The worker destroys the endpoints that close() did not reach.
+    ucp_ep_h endpoint_ = nullptr;
+    ucp_ep_h wakeup_ = nullptr;
+    std::chrono::steady_clock::time_point last_wakeup_;
+};
+
+} // namespace nbx
