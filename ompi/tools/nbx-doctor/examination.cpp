@@ -22,15 +22,18 @@ bool is_on_in_both(const Installation &installation, const std::string &shared)
 
 RuntimeSettings settings_for(const Job &job, const Installation &installation)
 {
-    return {static_cast<nbx_process_name_t>(job.rank()),
-            job.host(),
-            worker_count(installation.number("osc_nbx_workers", 0), false),
-            is_on_in_both(installation, "shortcuts"),
-            is_on_in_both(installation, "helper"),
-            Log{"nbx-doctor"},
-            {installation.number("osc_nbx_priority", -1), installation.text("osc_nbx_tls", "any"),
-             installation.text("osc_nbx_devices", "any"), "osc"},
-            job.other_local_pids()};
+    RuntimeSettings settings{static_cast<nbx_process_name_t>(job.rank()),
+                             job.host(),
+                             worker_count(installation.number("osc_nbx_workers", 0), false),
+                             is_on_in_both(installation, "shortcuts"),
+                             is_on_in_both(installation, "helper"),
+                             Log{"nbx-doctor"},
+                             {installation.number("osc_nbx_priority", -1),
+                              installation.text("osc_nbx_tls", "any"),
+                              installation.text("osc_nbx_devices", "any"), "osc"},
+                             job.other_local_pids()};
+    settings.job = {static_cast<std::size_t>(job.size()), settings.local_pids.size() + 1};
+    return settings;
 }
 
 // Collective. A rank whose runtime did not start sends an empty address, and returns its own reason.

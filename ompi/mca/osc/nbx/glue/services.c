@@ -36,6 +36,11 @@ void nbx_comm_host_name(ompi_communicator_t *comm, int rank, char *name, size_t 
     nbx_copy_host_name(&ompi_comm_peer_lookup(comm, rank)->super, name, capacity);
 }
 
+size_t nbx_world_size(void)
+{
+    return (size_t)ompi_proc_world_size();
+}
+
 /* Open MPI has a record of every process on this host, though not of all others. */
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity)
 {

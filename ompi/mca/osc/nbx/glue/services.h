@@ -42,7 +42,9 @@ const char *nbx_window_name(const struct ompi_win_t *win);
 /* Whether its error handler ends the job. */
 bool nbx_window_errors_are_fatal(const struct ompi_win_t *win);
 
-/* Start-up. The job's other processes on this host. Fills at most `capacity`, and returns how many there are.
+/* Start-up. */
+size_t nbx_world_size(void);
+/* The job's other processes on this host. Fills at most `capacity`, and returns how many there are.
  */
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
 void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);

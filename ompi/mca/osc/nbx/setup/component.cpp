@@ -11,7 +11,7 @@ constexpr int declined = -1;
 
 RuntimeSettings settings_from(const nbx_parameters_t &parameters)
 {
-    RuntimeSettings settings = prepare_process(parameters.shared);
+    RuntimeSettings settings = prepare_process(parameters.shared, nbx_world_size());
     settings.log = verbose_log;
     settings.preferences = {parameters.priority, list_or_any(parameters.tls), list_or_any(parameters.devices),
                             "osc", client_id};

@@ -18,11 +18,6 @@ uint32_t nbx_job_size(void)
     return (uint32_t)ompi_proc_world_size();
 }
 
-uint32_t nbx_local_peer_count(void)
-{
-    return (uint32_t)opal_process_info.num_local_peers;
-}
-
 bool nbx_modex_is_complete(void)
 {
     return !nbx_modex_is_direct() && (!opal_pmix_base_async_modex || NBX_MODEX_PRECEDES_ADD_PROCS);

@@ -24,7 +24,7 @@ nbx_process_name_t nbx_remote_process(struct ompi_communicator_t *comm, int rank
 
 /* Our job */
 uint32_t nbx_job_size(void);
-uint32_t nbx_local_peer_count(void);
+
 /* Whether every process has given its modex entries to its PMIx server before any process reads one. */
 bool nbx_modex_is_complete(void);
 /* Joins the barrier at the end of MPI_Init, and returns when it ends or after the timeout. */

@@ -9,7 +9,7 @@ namespace {
 
 RuntimeSettings settings_from(const nbx_pml_parameters_t &parameters)
 {
-    RuntimeSettings settings = prepare_process(parameters.shared);
+    RuntimeSettings settings = prepare_process(parameters.shared, nbx_job_size());
     settings.log = verbose_log;
     settings.preferences = {parameters.priority, list_or_any(parameters.tls), "any", "pml", client_id};
     settings.preferences.uses_rendezvous = true;

@@ -38,6 +38,11 @@ void nbx_copy_host_name(const opal_proc_t *process, char *name, size_t capacity)
 #endif
 }
 
+uint32_t nbx_local_peer_count(void)
+{
+    return (uint32_t)opal_process_info.num_local_peers;
+}
+
 const char *nbx_job_directory(void)
 {
     return opal_process_info.job_session_dir;

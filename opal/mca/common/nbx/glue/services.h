@@ -30,6 +30,8 @@ static inline bool nbx_is_in_own_job(nbx_process_name_t process)
 }
 
 const char *nbx_host_name(void);
+/* The job's other processes on this host. */
+uint32_t nbx_local_peer_count(void);
 struct opal_proc_t;
 void nbx_copy_host_name(const struct opal_proc_t *process, char *name, size_t capacity);
 /* A directory that the job's processes on this host share and the launcher removes, or NULL. */

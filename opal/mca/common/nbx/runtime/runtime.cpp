@@ -72,13 +72,16 @@ unsigned worker_count(int wanted, bool thread_multiple) noexcept
     return std::clamp(CPU_COUNT(&cores), 1, max_by_default);
 }
 
-RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters)
+RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters, std::size_t job_size)
 {
     if (parameters.opal_mem_hooks) {
         nbx_forward_memory_releases();
     }
-    return {nbx_own_name(), nbx_host_name(), worker_count(parameters.workers, nbx_thread_multiple()),
-            parameters.shortcuts, parameters.progress_thread};
+    RuntimeSettings settings{nbx_own_name(), nbx_host_name(),
+                             worker_count(parameters.workers, nbx_thread_multiple()), parameters.shortcuts,
+                             parameters.progress_thread};
+    settings.job = {job_size, nbx_local_peer_count() + std::size_t{1}};
+    return settings;
 }
 
 Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &settings)
@@ -128,7 +131,8 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
         return precautions.reason();
     }
     const LogCapture log;
-    auto context = Context::create(precautions->transports, settings.preferences.uses_rendezvous);
+    auto context =
+        Context::create(precautions->transports, settings.preferences.uses_rendezvous, settings.job);
     if (!context) {
         return context.reason();
     }

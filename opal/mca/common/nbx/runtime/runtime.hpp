@@ -23,6 +23,7 @@ struct RuntimeSettings {
     Preferences preferences{};
     std::vector<std::int32_t> local_pids{}; // of the job's other processes on this host
     bool has_unknown_local_peers = false;   // local_pids is incomplete, since the modex has not ended
+    JobSize job{};
 
     unsigned ucx_workers() const noexcept { return workers + (progress_thread ? 1 : 0); }
     std::size_t ucx_workers_on_host() const noexcept { return (local_pids.size() + 1) * ucx_workers(); }
@@ -32,7 +33,7 @@ struct RuntimeSettings {
 unsigned worker_count(int wanted, bool thread_multiple) noexcept;
 
 // Returns this process's settings, and installs the memory hooks if the parameters ask for them.
-RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters);
+RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters, std::size_t job_size);
 
 // The UCP context, workers, shared heap, peers and progress thread that a process's clients share.
 class Runtime : Immovable {

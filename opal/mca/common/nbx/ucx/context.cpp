@@ -13,11 +13,14 @@
 namespace nbx {
 namespace {
 
-ucp_params_t context_parameters() noexcept
+ucp_params_t context_parameters(const JobSize &job) noexcept
 {
     ucp_params_t parameters{};
-    parameters.field_mask =
-        UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_REQUEST_SIZE;
+    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                            UCP_PARAM_FIELD_REQUEST_SIZE | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                            UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
+    parameters.estimated_num_eps = job.ranks;
+    parameters.estimated_num_ppn = job.ranks_on_host;
     parameters.request_size = Context::request_space;
     parameters.features =
         UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
@@ -76,7 +79,7 @@ std::optional<Reason> Context::check_version()
                        version[1], ".", version[2], ", and nbx needs 1.13")};
 }
 
-Result<Context> Context::create(const std::string &transports, bool uses_rendezvous)
+Result<Context> Context::create(const std::string &transports, bool uses_rendezvous, const JobSize &job)
 {
     const auto config = read_config(transports);
     if (!config) {
@@ -93,7 +96,7 @@ Result<Context> Context::create(const std::string &transports, bool uses_rendezv
         return *failure;
     }
     const LogCapture log;
-    const ucp_params_t parameters = context_parameters();
+    const ucp_params_t parameters = context_parameters(job);
     ucp_context_h handle = nullptr;
     if (const ucs_status_t status = ucp_init(&parameters, config->get(), &handle); status != UCS_OK) {
         const Cause cause = status == UCS_ERR_NO_DEVICE ? Cause::no_transport : Cause::ucx_failed;

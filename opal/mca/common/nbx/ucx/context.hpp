@@ -33,6 +33,13 @@ private:
     Blob packed_key_;
 };
 
+// UCX chooses transports by these. On InfiniBand it would otherwise take RC at any scale, whose memory grows
+// with each endpoint.
+struct JobSize {
+    std::size_t ranks = 1;
+    std::size_t ranks_on_host = 1;
+};
+
 class Context {
 public:
     // Each UCX request starts with this many bytes for our own use.
@@ -41,7 +48,8 @@ public:
     // Must be called before any other call to UCX.
     static std::optional<Reason> check_version();
     // `transports` replaces UCX_TLS, unless it is empty.
-    static Result<Context> create(const std::string &transports = {}, bool uses_rendezvous = false);
+    static Result<Context> create(const std::string &transports = {}, bool uses_rendezvous = false,
+                                  const JobSize &job = {});
 
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }
