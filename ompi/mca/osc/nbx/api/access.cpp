@@ -190,6 +190,8 @@ Status issue_and_complete(Window &window, const nbx_access_t &call)
         if (guard.owns_lock()) {
             guard.unlock();
         }
+        // Later accesses must not pass the loads of a get from mapped memory.
+        std::atomic_thread_fence(std::memory_order_acquire);
         nbx_request_complete(call.completion);
         // A program may poll with such requests, and waiting for one that is complete makes no progress.
         if (wire::fetches(call.opcode)) {

@@ -48,12 +48,15 @@ int run_in_lock_order(nbx_window_t *handle, const char *call, int assertions, Bo
     return error_class == MPI_SUCCESS ? run(handle, call, body) : error_class;
 }
 
-// A store is complete at its target once later loads cannot pass it.
-void complete_stores(Window &window, Where where) noexcept
+// On mapped memory, a put is complete at its target once later loads cannot pass its stores. A get is
+// complete locally once later accesses cannot pass its loads, which a weakly ordered processor would allow.
+void complete_mapped(Window &window, Where where) noexcept
 {
     window.counters().add(Counter::flushes);
     if (where == Where::at_target) {
         std::atomic_thread_fence(std::memory_order_seq_cst);
+    } else {
+        std::atomic_thread_fence(std::memory_order_acquire);
     }
 }
 
@@ -73,7 +76,7 @@ void complete_stores(Window &window, Where where) noexcept
     if (target == nullptr || !target->info.is_mapped() || !window.epochs().is_passive()) {
         return flush_in_general(handle, call, rank, where);
     }
-    complete_stores(window, where);
+    complete_mapped(window, where);
     if (!window.maps_purely()) [[unlikely]] {
         return run_and_tick(handle, call, [=](Window &same) { return flush(same, rank, where); });
     }
@@ -84,7 +87,7 @@ void complete_stores(Window &window, Where where) noexcept
 int flush_every(nbx_window_t *handle, const char *call, Where where) noexcept
 {
     return run_and_tick(handle, call, [=](Window &window) {
-        complete_stores(window, where);
+        complete_mapped(window, where);
         return flush_all(window, where);
     });
 }
