@@ -100,11 +100,13 @@ Status issue_checked(Window &window, Target &target, Transfer &transfer, const S
             guard.unlock();
         }
         trace_issue(target.info, Protocol::shm, transfer.opcode, transfer.bytes);
-        issue_by_shm(target.info, window.counters(), transfer);
-        return {};
+        if (try_issue_by_shm(target.info, window.counters(), transfer)) [[likely]] {
+            return {};
+        }
     }
-    if (!guard.owns_lock()) { // only the second half of a get-accumulate can be without
+    if (!guard.owns_lock()) {
         guard.lock();
+        window.engine().enter("an accumulate");
     }
     return issue(target.outgoing, transfer, span);
 }
@@ -115,8 +117,8 @@ bool needs_final_regions(const Window &window, const Target &target, const nbx_a
                          std::uint64_t bytes) noexcept
 {
     const bool is_move = call.opcode == NBX_PUT || call.opcode == NBX_GET;
-    return window.is_dynamic() &&
-           (!window.maps_purely() || (is_move && bytes >= target.info.protocols.min_rma));
+    return window.is_dynamic() && (!window.maps_purely() || window.has_network_atomics() ||
+                                   (is_move && bytes >= target.info.protocols.min_rma));
 }
 
 Status check_range_and_issue(Window &window, Target &target, const nbx_access_t &call, const Sizes &sizes,

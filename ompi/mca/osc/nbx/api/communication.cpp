@@ -118,6 +118,10 @@ template <nbx_opcode_t opcode>
     if (!target.info.locate(target.info.extent, op.displacement, op.bytes, offset)) [[unlikely]] {
         return false;
     }
+    const bool is_atomic = op.opcode != NBX_PUT && op.opcode != NBX_GET;
+    if (is_atomic && !target.info.control->accumulate_lock.try_lock()) [[unlikely]] {
+        return false;
+    }
     trace_issue(target.info, Protocol::shm, op.opcode, op.bytes);
     window.counters().add_mapped(op.bytes);
     std::byte *block = pointer_to(target.info.mapped_base + offset);
@@ -129,7 +133,7 @@ template <nbx_opcode_t opcode>
         copy_bytes(op.result, block, op.bytes);
         return true;
     }
-    const std::lock_guard atomicity{target.info.control->accumulate_lock};
+    const std::lock_guard atomicity{target.info.control->accumulate_lock, std::adopt_lock};
     if (op.opcode == NBX_COMPARE_AND_SWAP) {
         compare_and_swap(block, op.source, op.compare, op.result, op.bytes);
         return true;
@@ -149,6 +153,13 @@ template <nbx_opcode_t opcode>
            target.info.locate(target.outgoing.region_in_use, op.displacement, op.bytes, offset) &&
            target.epoch.poll_grant() &&
            copy_across_memory(target.outgoing, op.opcode, address_of(op.result), {offset, op.bytes});
+}
+
+[[gnu::always_inline]] inline bool try_update_by_am(Window &window, Target &target,
+                                                    const BlockOp &op) noexcept
+{
+    return (target.info.protocols.for_atomics == Protocol::am || !target.outgoing.prefers_card()) &&
+           try_am(window, target, op);
 }
 
 using Attempt = bool(Window &, Target &, const BlockOp &) noexcept;
@@ -174,7 +185,8 @@ template <Attempt attempt>
         const Protocol protocol = target->info.protocols.for_atomics;
         if (protocol == Protocol::shm
                 ? try_shm(window, *target, op)
-                : protocol == Protocol::am && with_worker_lock<try_am>(window, *target, op)) [[likely]] {
+                : protocol != Protocol::amo && with_worker_lock<try_update_by_am>(window, *target, op))
+            [[likely]] {
             return MPI_SUCCESS;
         }
     }

@@ -17,7 +17,7 @@ struct opal_info_t;
 typedef struct nbx_window nbx_window_t;
 
 /* Raise it with any change to what ranks send to each other or share in memory. */
-enum { NBX_OSC_WIRE_VERSION = 5 };
+enum { NBX_OSC_WIRE_VERSION = 6 };
 
 typedef enum {
     NBX_OP_NONE, /* a user's operation, which one-sided calls do not take */
@@ -152,6 +152,7 @@ typedef struct {
     size_t min_rma_block;
     char *tls;
     char *devices;
+    char *remote_atomics;
     bool replace_ucx;
     bool report;
     bool no_locks;

@@ -32,6 +32,9 @@ static const nbx_parameter_t table[] = {
      "gets where UCX emulates RMA; if false, every contiguous put and get goes through UCX"},
     {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.shared.progress_thread,
      "Run a sleeping thread that serves origins while this process computes outside MPI"},
+    {"remote_atomics", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.remote_atomics,
+     "How locks and accumulates reach a rank on another host: network uses UCX's atomics, message uses the "
+     "target's CPU, and auto chooses, using network only where the card does the atomics"},
     {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.shared.workers,
      "UCX workers over which windows are spread, at most 64; 0 means one, or with "
      "MPI_THREAD_MULTIPLE one for each core of the process, up to four"},
@@ -75,6 +78,7 @@ void nbx_parameters_register(const mca_base_component_t *component)
         .progress_iterations = 32,
         .tls = "any",
         .devices = "any",
+        .remote_atomics = "auto",
         .replace_ucx = true,
         .shared = {.shortcuts = true, .progress_thread = true, .opal_mem_hooks = true},
     };

@@ -3,6 +3,8 @@
 // local peer uses them directly, and the owner does the same on behalf of everyone else. All start as zero.
 #pragma once
 
+#include "ompi/mca/osc/nbx/lock/accumulate_lock.hpp"
+#include "ompi/mca/osc/nbx/lock/network_lock.hpp"
 #include "ompi/mca/osc/nbx/lock/shm_lock.hpp"
 #include "opal/mca/common/nbx/shm/split_copy.hpp"
 #include "opal/mca/common/nbx/util/spin.hpp"
@@ -12,28 +14,6 @@
 #include <span>
 
 namespace nbx::osc {
-
-// Makes accumulates atomic. Its holder only computes, and never waits.
-class SpinLock {
-public:
-    void lock() noexcept
-    {
-        if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
-            wait_and_lock();
-        }
-    }
-    void unlock() noexcept { held_.store(false, std::memory_order_release); }
-
-private:
-    [[gnu::noinline]] void wait_and_lock() noexcept
-    {
-        spin_until([this] {
-            return !held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire);
-        });
-    }
-
-    std::atomic<bool> held_;
-};
 
 // One local peer's part of our block. Our posts and its completes alternate, which is fastest on one cache
 // line.
@@ -59,7 +39,8 @@ struct ControlBlock {
 
     alignas(false_sharing_range) SplitCopy own_copy;
     alignas(false_sharing_range) TicketLock window_lock;
-    alignas(false_sharing_range) SpinLock accumulate_lock;
+    NetworkLockWords network_lock; // in place of window_lock, if the window has network atomics
+    alignas(false_sharing_range) AccumulateLock accumulate_lock;
     // For each round of the barrier, the last barrier in which our partner has reached it.
     alignas(false_sharing_range) std::array<std::atomic<std::uint32_t>, max_rounds> arrivals;
 };

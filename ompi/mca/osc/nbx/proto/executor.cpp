@@ -104,10 +104,9 @@ void execute_on_runs(const wire::Decoded &decoded, Address base, std::byte *fetc
 
 } // namespace
 
-bool execute(Bytes records, ExposedMemory &memory, SpinLock &accumulate_lock, Message &ack)
+bool execute(Bytes records, ExposedMemory &memory, std::unique_lock<AccumulateLock> atomicity, Message &ack)
 {
-    // Taken by the first record that needs it, and kept for the rest of the batch.
-    std::unique_lock atomicity{accumulate_lock, std::defer_lock};
+
     while (!records.empty()) {
         const auto decoded = wire::decode(records);
         if (!decoded) {

@@ -32,14 +32,18 @@ bool Inbox::may_serve(std::uint8_t flags, Bytes records) noexcept
         (!records.empty() && !exposed_.may_be_served_here(am_.worker()))) {
         return false;
     }
-    return lock_.lets_run(flags);
+    return lock_.lets_run(flags) &&
+           (!locks_first(records) || exposed_.control->accumulate_lock.poll_lock(is_queued_));
 }
 
 void Inbox::serve(std::uint8_t flags, Bytes records)
 {
     am_.trace("executes a batch of ", records.size(), " bytes, flags ", Hex{flags});
+    AccumulateLock &lock = exposed_.control->accumulate_lock;
+    auto atomicity = locks_first(records) ? std::unique_lock{lock, std::adopt_lock}
+                                          : std::unique_lock{lock, std::defer_lock};
     MessagePtr ack = am_.begin();
-    has_refused_ |= !execute(records, exposed_.memory, exposed_.control->accumulate_lock, *ack);
+    has_refused_ |= !execute(records, exposed_.memory, std::move(atomicity), *ack);
     lock_.after_running(flags);
     if ((flags & wire::complete) != 0) {
         ++completes_;

@@ -14,6 +14,7 @@ namespace nbx::osc {
 struct ExposedPart {
     ExposedMemory memory;
     ControlBlock *control = nullptr;
+    bool has_network_atomics = false; // origins may take its locks with UCX's atomics
 
     // The progress thread cannot copy to or from a device, since only the program's threads have its context.
     bool may_be_served_here(Worker &worker) const noexcept
@@ -50,6 +51,13 @@ private:
     };
 
     bool may_serve(std::uint8_t flags, Bytes records) noexcept;
+    // An origin on the card's side may hold the accumulate lock, and may need our progress to release it. So
+    // we must
+    // not spin for it in the middle of a batch.
+    bool locks_first(Bytes records) const noexcept
+    {
+        return exposed_.has_network_atomics && !records.empty();
+    }
     void serve(std::uint8_t flags, Bytes records);
 
     const AmEndpoint &am_;
@@ -57,6 +65,7 @@ private:
     LockProxy lock_;
     std::uint64_t exposures_ = 0;
     std::uint64_t completes_ = 0;
+    bool is_queued_ = false;   // for the accumulate lock
     bool has_refused_ = false; // since the last ack
     std::uint16_t unacked_ = 0;
     std::list<Batch> waiting_;

@@ -49,6 +49,13 @@ OriginState::Mark OriginState::start_flush()
     return {rma.start_flush(), outbox.sent()};
 }
 
+void OriginState::ping()
+{
+    if (network != nullptr && !network->is_forced && network->activity.start_ping(Clock::now())) {
+        peer.am.signal(wire::Kind::ping);
+    }
+}
+
 Status OriginState::wait_for_grant()
 {
     if (epoch.poll_grant()) {
@@ -82,7 +89,7 @@ Pollable::Outcome OriginState::poll(const Clock::time_point *now)
 std::uint64_t OriginState::heartbeat() const noexcept
 {
     return outbox.acked() + rma.heartbeat() + epoch.posts_received() + lookups.received +
-           revocations.received;
+           revocations.received + (network != nullptr ? network->words.heartbeat() : 0);
 }
 
 void OriginState::wake_if_overdue(Clock::time_point now)
@@ -94,6 +101,9 @@ void OriginState::wake_if_overdue(Clock::time_point now)
                channel.peer().name != worker().id().process) {
         peer.am.trace("wakes the progress thread");
         channel.wake(now, wakeup_timer_.delay() / 2);
+        if (network != nullptr && has_unacked_batches()) {
+            network->activity.note_wakeup();
+        }
     }
 }
 
@@ -116,6 +126,9 @@ void OriginState::abandon() noexcept
 {
     poller().unwatch(*this);
     outbox.discard();
+    if (network != nullptr) {
+        network->words.abandon();
+    }
     if (rma.is_busy()) {
         regions.leak_keys();
     }

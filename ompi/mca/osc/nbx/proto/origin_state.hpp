@@ -6,8 +6,9 @@
 #include "ompi/mca/osc/nbx/progress/poller.hpp"
 #include "ompi/mca/osc/nbx/proto/epoch_state.hpp"
 #include "ompi/mca/osc/nbx/proto/peer_info.hpp"
-#include "ompi/mca/osc/nbx/proto/rma_endpoint.hpp"
+#include "ompi/mca/osc/nbx/proto/target_activity.hpp"
 #include "ompi/mca/osc/nbx/wire/outbox.hpp"
+#include "ompi/mca/osc/nbx/wire/rma_endpoint.hpp"
 #include "opal/mca/common/nbx/runtime/runtime.hpp"
 
 namespace nbx::osc {
@@ -20,6 +21,20 @@ struct ProtoContext {
     SplitCopy &split_copy; // in our control block
     bool has_accelerator;
     std::vector<OriginState *> unflushed{}; // those that may have unfinished operations
+};
+
+// What we keep for a target in a window with network atomics.
+struct NetworkState {
+    RemoteWords words;
+    bool is_forced; // osc_nbx_remote_atomics is network
+    TargetActivity activity{};
+
+    // The card's side of the accumulate lock, which one thread uses at a time. UCX writes to the first three.
+    std::uint64_t ticket = 0;
+    std::uint64_t releases = 0;
+    std::uint64_t cpu_state = 0;
+    std::optional<std::uint64_t> released_up_to{}; // by us, though that release may still be on its way
+    bool is_accumulating = false;
 };
 
 // Our traffic to one rank of a window, through one worker. All of it needs that worker's lock.
@@ -59,6 +74,18 @@ public:
     {
         return outbox.acked() >= mark.batch && rma.has_reached(mark.rma);
     }
+    bool has_unacked_batches() const noexcept
+    {
+        return outbox.has_batch() || outbox.acked() != outbox.sent();
+    }
+    // Whether to spare the target's CPU what the card can do.
+    bool prefers_card() const noexcept
+    {
+        return network != nullptr &&
+               (network->is_forced || (network->activity.is_computing() && !has_unacked_batches()));
+    }
+    // Finds out, without waking it, whether the target is in MPI.
+    void ping();
     bool is_idle() const noexcept { return outbox.is_idle() && rma.is_idle(); }
 
     // Waits for something that the target has to do, and wakes its progress thread if that is slow to come.
@@ -71,10 +98,12 @@ public:
         --waiters_;
         return status;
     }
-    // For a message that must reach the target even if we now leave MPI.
+    // For a message or an unlock that must reach the target even if we now leave MPI.
     Status wait_until_sent()
     {
-        const auto is_sent = [this] { return peer.am.channel().drained(); };
+        const auto is_sent = [this] {
+            return peer.am.channel().drained() && (network == nullptr || !network->words.is_busy());
+        };
         return is_sent() ? Status{} : wait(is_sent);
     }
     // Waits for the lock or post of the access epoch. Every protocol but am must call this first; the target
@@ -99,6 +128,7 @@ public:
     RemoteRegions regions;
     SignalCount lookups;
     SignalCount revocations;
+    std::unique_ptr<NetworkState> network;
 
 private:
     bool start_batch();

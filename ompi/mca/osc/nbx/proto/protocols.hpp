@@ -32,14 +32,19 @@ struct Transfer {
 Status issue(OriginState &outgoing, Transfer &transfer, const Span &span);
 Status issue_by(Protocol protocol, OriginState &outgoing, Transfer &transfer, const Span &span);
 
-// Only this one works without the worker lock.
-void issue_by_shm(const PeerInfo &peer, Counters &counters, Transfer &transfer);
+// This alone works without the worker lock. It does nothing, and returns false, if it would have to wait for
+// the card.
+bool try_issue_by_shm(const PeerInfo &peer, Counters &counters, Transfer &transfer);
+Status issue_by_shm(OriginState &outgoing, Transfer &transfer);
 Status issue_by_cma(OriginState &outgoing, Transfer &transfer, const Span &span);
 Status issue_by_am(OriginState &outgoing, Transfer &transfer);
 Status issue_by_rma(OriginState &outgoing, Transfer &transfer);
 Status issue_by_amo(OriginState &outgoing, Transfer &transfer);
+Status issue_by_rmw(OriginState &outgoing, Transfer &transfer);
 Status issue_staged(OriginState &outgoing, Transfer &transfer, const Span &span);
 
+// Executes an accumulate or a compare-and-swap whose `target` is memory of this process.
+void update_in_place(Transfer &transfer);
 // Waits until UCX may access this block, and gives `outgoing.rma` the key for it.
 Status open_rma(OriginState &outgoing, const Span &block);
 // The fast path of cma: one system call, once the epoch is granted. False if the system forbids it.
@@ -51,7 +56,7 @@ void help_with_copy(const PeerInfo &origin, ExposedMemory &memory, Bytes order) 
 inline void trace_issue(const PeerInfo &peer, Protocol protocol, nbx_opcode_t opcode,
                         std::uint64_t bytes) noexcept
 {
-    static constexpr std::array protocols{"shm", "cma", "am", "rma", "amo", "staged"};
+    static constexpr std::array protocols{"shm", "cma", "am", "rma", "amo", "rmw", "staged"};
     static constexpr std::array opcodes{"put", "get", "accumulate", "get-accumulate", "compare-and-swap"};
     peer.am.trace(opcodes[opcode], " of ", bytes, " bytes by ",
                   protocols[static_cast<std::size_t>(protocol)]);

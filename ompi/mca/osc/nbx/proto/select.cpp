@@ -47,7 +47,24 @@ bool suits_cma(const OriginState &outgoing, const Transfer &transfer) noexcept
            (!outgoing.peer.is_mapped() || outgoing.worker().biased());
 }
 
-// Each block is a call to UCX, so short blocks are cheaper to pack into messages.
+// Each block is a call to UCX. A few cost less than a message, and a few hundred less than waking the target.
+bool has_few_blocks(const OriginState &outgoing, std::uint64_t bytes, std::uint64_t min_block) noexcept
+{
+    constexpr std::uint64_t few = 16;
+    constexpr std::uint64_t cheaper_than_wakeup = 512;
+    return outgoing.peer.protocols.for_atomics == Protocol::rmw &&
+           bytes / (outgoing.prefers_card() ? cheaper_than_wakeup : few) <= min_block;
+}
+
+// A long accumulate is better off in messages, which send its bytes only once and overlap with its reduction.
+bool suits_rmw(OriginState &outgoing, const Transfer &transfer, const Span &span) noexcept
+{
+    constexpr std::uint64_t max_bytes = std::uint64_t{256} << 10;
+    return transfer.record().is_atomic() && outgoing.prefers_card() && transfer.bytes <= max_bytes &&
+           has_few_blocks(outgoing, transfer.bytes, transfer.target.min_block()) &&
+           outgoing.regions.find_keyed(span) != nullptr;
+}
+
 bool suits_rma(OriginState &outgoing, const Transfer &transfer, const Span &span,
                std::size_t min_rma) noexcept
 {
@@ -55,8 +72,12 @@ bool suits_rma(OriginState &outgoing, const Transfer &transfer, const Span &span
         outgoing.regions.find_keyed(span) == nullptr) {
         return false;
     }
-    return is_one_block(transfer) || std::min(transfer.local().min_block(), transfer.target.min_block()) >=
-                                         std::max(min_rma, outgoing.poller().parameters().min_rma_block);
+    if (is_one_block(transfer)) {
+        return true;
+    }
+    const std::uint64_t block = std::min(transfer.local().min_block(), transfer.target.min_block());
+    return block >= std::max(min_rma, outgoing.poller().parameters().min_rma_block) ||
+           has_few_blocks(outgoing, transfer.bytes, block);
 }
 
 bool has_buffer_on_device(const Transfer &transfer) noexcept
@@ -87,7 +108,11 @@ ProtocolTable::ProtocolTable(const Reachability &target, const nbx_parameters_t 
     case TargetKind::rdma: min_fast_rma = min_rma = above(parameters.max_am_rdma); break;
     case TargetKind::tcp: min_fast_rma = min_rma = above(parameters.max_am_tcp); break;
     }
-    for_atomics = target.uses_ucx_atomics ? Protocol::amo : for_atomics;
+    if (target.uses_ucx_atomics) {
+        for_atomics = Protocol::amo;
+    } else if (target.has_network_atomics && !is_mapped && kind_of(target) != TargetKind::local) {
+        for_atomics = Protocol::rmw;
+    }
 }
 
 const char *describe_protocols(const Reachability &target) noexcept
@@ -113,6 +138,9 @@ Protocol select_protocol(OriginState &outgoing, const Transfer &transfer, const 
     }
     if (table.for_atomics == Protocol::amo && suits_amo(transfer)) {
         return Protocol::amo;
+    }
+    if (table.for_atomics == Protocol::rmw && suits_rmw(outgoing, transfer, span)) {
+        return Protocol::rmw;
     }
     if (suits_cma(outgoing, transfer)) {
         return Protocol::cma;
@@ -142,8 +170,12 @@ Status issue_by(Protocol protocol, OriginState &outgoing, Transfer &transfer, co
 {
     assert(outgoing.worker().is_locked() && transfer.bytes != 0);
     trace_issue(outgoing.peer, protocol, transfer.opcode, transfer.bytes);
+    if (protocol == Protocol::rmw || (protocol == Protocol::rma && !is_one_block(transfer))) {
+        outgoing.ping();
+    }
     switch (protocol) {
-    case Protocol::shm: issue_by_shm(outgoing.peer, outgoing.counters(), transfer); return {};
+    case Protocol::shm: return issue_by_shm(outgoing, transfer);
+    case Protocol::rmw: return issue_by_rmw(outgoing, transfer);
     case Protocol::cma: return issue_by_cma(outgoing, transfer, span);
     case Protocol::rma: return issue_by_rma(outgoing, transfer);
     case Protocol::amo: return issue_by_amo(outgoing, transfer);

@@ -13,6 +13,7 @@ enum class Protocol : std::uint8_t {
     am,     // records in active messages, which the target executes
     rma,    // ucp_put_nbx and ucp_get_nbx
     amo,    // ucp_atomic_op_nbx
+    rmw,    // a get, the reduction here and a put, under the card's side of the accumulate lock
     staged, // a buffer on a device, copied through the host and then issued again
 };
 
@@ -24,6 +25,7 @@ struct Reachability {
     bool has_shm_queue = false;
     bool has_native_rma = false; // on both sides
     bool uses_ucx_atomics = false;
+    bool has_network_atomics = false;
 };
 
 // The choices for one target, made at first contact. Sizes are in bytes.
@@ -50,7 +52,7 @@ struct ProtocolTable {
     std::size_t min_cma = never;  // from here on, cma is better than shm, am and rma
     std::size_t min_rma = 1;      // from here on, rma is better than am
     bool is_mapped = false;
-    Protocol for_atomics = Protocol::am;
+    Protocol for_atomics = Protocol::am; // rmw leaves the choice between it and am to each operation
 };
 
 // The same choices in words, for verbose output.

@@ -5,7 +5,24 @@
 namespace nbx::osc {
 namespace {
 
-void update(Transfer &transfer)
+// For an atomic operation, the caller holds the accumulate lock.
+void access_mapped(const PeerInfo &peer, Counters &counters, Transfer &transfer)
+{
+    counters.add_mapped(transfer.bytes);
+    transfer.target.shift(peer.mapped_base);
+    if (transfer.opcode == NBX_PUT) {
+        zip(transfer.target, transfer.source, transfer.bytes);
+    } else if (transfer.opcode == NBX_GET) {
+        zip(transfer.result, transfer.target, transfer.bytes);
+    } else {
+        update_in_place(transfer);
+    }
+    transfer.target.shift(-peer.mapped_base);
+}
+
+} // namespace
+
+void update_in_place(Transfer &transfer)
 {
     if (transfer.opcode == NBX_COMPARE_AND_SWAP) {
         compare_and_swap(pointer_to(transfer.target.front().address),
@@ -24,21 +41,32 @@ void update(Transfer &transfer)
     reduce(transfer.reduction, transfer.target, transfer.source, transfer.bytes);
 }
 
-} // namespace
-
-void issue_by_shm(const PeerInfo &peer, Counters &counters, Transfer &transfer)
+bool try_issue_by_shm(const PeerInfo &peer, Counters &counters, Transfer &transfer)
 {
-    counters.add_mapped(transfer.bytes);
-    transfer.target.shift(peer.mapped_base);
-    if (transfer.opcode == NBX_PUT) {
-        zip(transfer.target, transfer.source, transfer.bytes);
-    } else if (transfer.opcode == NBX_GET) {
-        zip(transfer.result, transfer.target, transfer.bytes);
-    } else {
-        const std::lock_guard atomicity{peer.control->accumulate_lock};
-        update(transfer);
+    std::unique_lock atomicity{peer.control->accumulate_lock, std::defer_lock};
+    if (transfer.record().is_atomic() && !atomicity.try_lock()) [[unlikely]] {
+        return false;
     }
-    transfer.target.shift(-peer.mapped_base);
+    access_mapped(peer, counters, transfer);
+    return true;
+}
+
+Status issue_by_shm(OriginState &outgoing, Transfer &transfer)
+{
+    if (try_issue_by_shm(outgoing.peer, outgoing.counters(), transfer)) {
+        return {};
+    }
+    AccumulateLock &lock = outgoing.peer.control->accumulate_lock;
+    bool is_queued = false;
+    bool is_held = false;
+    Status status = outgoing.wait([&] { return is_held = lock.poll_lock(is_queued); });
+    if (is_held || is_queued) {
+        const std::lock_guard atomicity{lock, std::adopt_lock};
+        if (is_held) {
+            access_mapped(outgoing.peer, outgoing.counters(), transfer);
+        }
+    }
+    return status;
 }
 
 } // namespace nbx::osc

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/setup/lifetime.hpp"
 #include "ompi/mca/osc/nbx/setup/selection.hpp"
+#include "opal/mca/common/nbx/config/environment.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -41,9 +42,25 @@ Component::~Component()
     }
 }
 
+void Component::read_remote_atomics()
+{
+    const Names choices{"auto", "network", "message"}; // in the order of RemoteAtomics
+    const Variable typed{"osc_nbx_remote_atomics",
+                         parameters_.remote_atomics != nullptr ? parameters_.remote_atomics : ""};
+    const std::string value = join(items_of(lower_case(typed.value)), " ");
+    if (const auto found = std::find(choices.begin(), choices.end(), value); found != choices.end()) {
+        remote_atomics_ = static_cast<RemoteAtomics>(found - choices.begin());
+    } else if (!value.empty() && !notice_) {
+        notice_ = Reason{Cause::ignored_setting, "reading osc/nbx's parameters",
+                         "it takes auto, network or message, so the default applies", typed.assignment(),
+                         did_you_mean(nearest(value, choices))};
+    }
+}
+
 Component::Started &Component::start_once()
 {
     std::call_once(start_flag_, [this] {
+        read_remote_atomics();
         Started &runtime = runtime_.emplace(Runtime::acquire(settings_from(parameters_)));
         if (!runtime) {
             return;
@@ -128,7 +145,8 @@ Engine &Component::least_busy_engine()
 int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &window)
 {
     Comm comm{call.comm};
-    auto outcome = create_window(comm, call, parameters_, **start_once(), least_busy_engine());
+    auto outcome =
+        create_window(comm, call, parameters_, remote_atomics_, **start_once(), least_busy_engine());
     if (const auto *report = std::get_if<ErrorReport>(&outcome)) {
         report_failure(comm, call, *report);
         return Status{report->reason}.error_class();

@@ -30,9 +30,11 @@ private:
 
     Started &start_once();
     Engine &least_busy_engine();
+    void read_remote_atomics();
     void pass_on_notices(Comm &comm);
 
     nbx_parameters_t parameters_;
+    RemoteAtomics remote_atomics_ = RemoteAtomics::automatic;
     std::optional<Reason> notice_;
     Totals earlier_;
 

@@ -5,6 +5,8 @@
 #include "ompi/mca/osc/nbx/setup/shared_segment.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
 
+#include <cstring>
+
 namespace nbx::osc {
 namespace {
 
@@ -63,15 +65,12 @@ public:
         if (call_.flavor != MPI_WIN_FLAVOR_DYNAMIC) {
             own_.exposed.memory = ExposedMemory{pointer_to(entry_.base), call_.size, entry_.may_be_device};
         }
-        auto control = setup_.runtime.heap().allocate(ControlBlock::size_with(entry_.local_ranks),
-                                                      alignof(ControlBlock));
-        if (!control) {
-            return control.reason();
+        if (auto failure = make_control_block()) {
+            return failure;
         }
-        own_.control = std::move(*control);
-        own_.exposed.control = reinterpret_cast<ControlBlock *>(own_.control.data());
-        entry_.control = own_.control.address();
-        return is_all_mapped() ? std::nullopt : offer_to_ucx();
+        auto failure = is_all_mapped() ? std::nullopt : offer_to_ucx();
+        offer_network_atomics();
+        return failure;
     }
 
     std::optional<ErrorReport> exchange(const std::optional<Reason> &failure)
@@ -91,6 +90,9 @@ public:
         }
         table_.uses_ucx_atomics = std::all_of(entries.begin(), entries.end(),
                                               [](const WindowEntry &entry) { return entry.offers_atomics; });
+        own_.exposed.has_network_atomics =
+            std::all_of(entries.begin(), entries.end(),
+                        [](const WindowEntry &entry) { return entry.network_control != 0; });
         collect_keys(all);
         return comm_.failure() ? comm_.gather_errors(failure) : std::nullopt;
     }
@@ -117,6 +119,68 @@ private:
         }
     }
 
+    bool wants_network_atomics() const noexcept
+    {
+        const bool has_remote_ranks = !setup_.shortcuts || std::ssize(table_.local_ranks) != comm_.size();
+        return has_remote_ranks && (setup_.remote_atomics == RemoteAtomics::network ||
+                                    (setup_.remote_atomics == RemoteAtomics::automatic &&
+                                     setup_.runtime.context().has_native_atomics()));
+    }
+
+    // Without shortcuts nobody maps our memory, so it may be UCX's, on which its shared-memory transports are
+    // as one-sided as a card. If UCX has none, the shared heap serves, or says why not.
+    std::optional<Registration> allocate_by_ucx(std::size_t size, std::size_t alignment) const
+    {
+        if (setup_.shortcuts || !wants_network_atomics() || size == 0 || size > memory_capacity()) {
+            return std::nullopt;
+        }
+        auto memory = setup_.runtime.context().allocate_memory(size);
+        return memory && address_of(memory->address()) % alignment == 0 ? std::optional{std::move(*memory)}
+                                                                        : std::nullopt;
+    }
+
+    std::optional<Reason> make_control_block()
+    {
+        const std::size_t size = ControlBlock::size_with(entry_.local_ranks);
+        own_.control_registration = allocate_by_ucx(size, alignof(ControlBlock));
+        if (own_.control_registration) {
+            own_.exposed.control =
+                static_cast<ControlBlock *>(std::memset(own_.control_registration->address(), 0, size));
+            return std::nullopt;
+        }
+        auto control = setup_.runtime.heap().allocate(size, alignof(ControlBlock));
+        if (!control) {
+            return control.reason();
+        }
+        own_.control = std::move(*control);
+        own_.exposed.control = reinterpret_cast<ControlBlock *>(own_.control.data());
+        entry_.control = own_.control.address();
+        return std::nullopt;
+    }
+
+    // If any rank cannot, all use messages.
+    void offer_network_atomics()
+    {
+        if (!own_.control_registration && wants_network_atomics()) {
+            if (auto registration =
+                    setup_.runtime.context().register_memory(own_.exposed.control, sizeof(ControlBlock))) {
+                own_.control_registration = std::move(*registration);
+            }
+        }
+        if (own_.control_registration) {
+            entry_.network_control = address_of(own_.exposed.control);
+            entry_.control_key_size =
+                static_cast<std::uint32_t>(own_.control_registration->packed_key().size());
+            add_key(own_.control_registration->packed_key());
+        }
+    }
+
+    void add_key(Bytes key)
+    {
+        packed_key_.insert(packed_key_.end(), key.begin(), key.end());
+        entry_.key_size = static_cast<std::uint32_t>(packed_key_.size());
+    }
+
     std::optional<Reason> find_memory()
     {
         if (call_.flavor == MPI_WIN_FLAVOR_SHARED) {
@@ -129,6 +193,9 @@ private:
             own_.segment = std::move(segment->start);
             entry_.memory.offset = segment->own_offset;
             entry_.base = address_of(own_.segment.get()) + segment->own_offset;
+        } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE &&
+                   (ucx_memory_ = allocate_by_ucx(call_.size, hints_.alignment()))) {
+            entry_.base = address_of(ucx_memory_->address());
         } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE) {
             auto block = setup_.runtime.heap().allocate(call_.size, hints_.alignment());
             if (!block) {
@@ -174,12 +241,13 @@ private:
         if (entry_.offers_atomics && is_for_messages_only()) {
             return std::nullopt;
         }
-        auto registration = setup_.runtime.context().register_memory(pointer_to(entry_.base), call_.size);
+        auto registration =
+            ucx_memory_ ? std::move(*ucx_memory_)
+                        : setup_.runtime.context().register_memory(pointer_to(entry_.base), call_.size);
         if (!registration) {
             return is_for_messages_only() ? std::nullopt : std::optional{registration.reason()};
         }
-        packed_key_ = region->registration.emplace(std::move(*registration)).packed_key();
-        entry_.key_size = static_cast<std::uint32_t>(packed_key_.size());
+        add_key(region->registration.emplace(std::move(*registration)).packed_key());
         return std::nullopt;
     }
 
@@ -189,7 +257,8 @@ private:
     Hints hints_;
     OwnPart own_;
     WindowEntry entry_;
-    Bytes packed_key_;
+    std::optional<Registration> ucx_memory_; // until the exposed region owns it
+    Blob packed_key_;
     WindowTable table_;
 };
 
@@ -203,6 +272,7 @@ WindowId reserve_id(Engine &engine)
 
 std::variant<std::unique_ptr<Window>, ErrorReport> create_window(Comm &comm, const nbx_creation_t &call,
                                                                  const nbx_parameters_t &parameters,
+                                                                 RemoteAtomics remote_atomics,
                                                                  Runtime &runtime, Engine &engine)
 {
     const Window::Setup setup{runtime,
@@ -212,7 +282,8 @@ std::variant<std::unique_ptr<Window>, ErrorReport> create_window(Comm &comm, con
                               call.flavor,
                               parameters.shared.shortcuts,
                               nbx_has_accelerator(),
-                              call.win};
+                              call.win,
+                              remote_atomics};
     Builder builder{comm, call, setup, hints_for(call, parameters)};
     auto report = builder.exchange(builder.prepare_own_part());
 

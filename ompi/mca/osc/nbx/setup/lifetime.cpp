@@ -19,6 +19,25 @@ Status check_no_open_epoch(Window &window)
     return {};
 }
 
+// An unlock by network atomics is not waited for, but must land before the target frees its control block.
+Status flush_unlocks(Window &window)
+{
+    std::vector<std::pair<OriginState *, RmaEndpoint::Mark>> flushes;
+    for (const auto &target : window.contacts()) {
+        if (target != nullptr) {
+            flushes.emplace_back(&target->outgoing, target->outgoing.network->words.start_flush());
+        }
+    }
+    for (const auto &flush : flushes) {
+        if (Status status =
+                flush.first->wait([&] { return flush.first->network->words.has_reached(flush.second); });
+            !status.ok()) {
+            return status;
+        }
+    }
+    return {};
+}
+
 } // namespace
 
 Status shut_down(Window &window)
@@ -28,6 +47,9 @@ Status shut_down(Window &window)
         return open;
     }
     Status released = release_all_locks(window);
+    if (released.ok() && window.has_network_atomics()) {
+        released = flush_unlocks(window);
+    }
     if (Status met = barrier(window); !met.ok()) {
         return met;
     }

@@ -28,6 +28,7 @@ Status query_memory(Window &window, int rank, LoadableMemory &memory);
 // or on none.
 std::variant<std::unique_ptr<Window>, ErrorReport> create_window(Comm &comm, const nbx_creation_t &call,
                                                                  const nbx_parameters_t &parameters,
+                                                                 RemoteAtomics remote_atomics,
                                                                  Runtime &runtime, Engine &engine);
 
 } // namespace nbx::osc

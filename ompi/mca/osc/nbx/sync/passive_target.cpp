@@ -33,6 +33,8 @@ Status start_release(Window &window, Target &target)
         window.engine().lock_order().forget(target);
         status = complete_rma(target.outgoing);
         target.outgoing.note_unflushed();
+    } else {
+        status = target.outgoing.wait_for_grant(); // another thread may still be taking it
     }
     lock.start_release();
     return status;
@@ -160,7 +162,8 @@ Status unlock(Window &window, int rank)
     if (epochs.members().empty()) {
         epochs.end();
     }
-    return status;
+    return window.has_network_atomics() && status.ok() ? target->outgoing.wait_until_sent()
+                                                       : std::move(status);
 }
 
 Status lock_all(Window &window, bool check)
@@ -207,6 +210,11 @@ Status release_all_locks(Window &window)
     status = first_failure(std::move(status), complete_operations(window.context(), Where::at_target));
     for (Target *target : epochs.members()) {
         finish_release(*target);
+    }
+    for (Target *target : epochs.members()) {
+        if (window.has_network_atomics() && status.ok()) {
+            status = target->outgoing.wait_until_sent();
+        }
     }
     epochs.end();
     return status;

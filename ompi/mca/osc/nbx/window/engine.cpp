@@ -43,6 +43,14 @@ void dispatch_signal(Window &window, Target &sender, wire::Kind kind, const wire
     case wire::Kind::who_locks: send_lockers(window, sender); break;
     case wire::Kind::lockers: learn_lockers(sender, rest); break;
     case wire::Kind::help_copy: help_with_copy(sender.info, window.exposed().memory, rest); break;
+    case wire::Kind::ping:
+        sender.info.am.signal(wire::Kind::pong, {window.worker().is_held_by_progress_thread() ? 0U : 1U, 0});
+        break;
+    case wire::Kind::pong:
+        if (sender.outgoing.network != nullptr) {
+            sender.outgoing.network->activity.note_pong(Clock::now(), signal.first != 0);
+        }
+        break;
     case wire::Kind::failed: hear_of_failure(window, sender); break;
     default: break;
     }

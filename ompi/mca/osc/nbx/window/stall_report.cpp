@@ -42,6 +42,10 @@ std::string debt_of(const Window &window, Target &target)
     if (target.epoch.poll_grant()) {
         return text(who, " to answer");
     }
+    // A ticket of the network lock leaves no name.
+    if (window.has_network_atomics()) {
+        return text("the lock of ", who);
+    }
     if (!target.lockers) {
         return text("the lock of ", who, ", which does not answer");
     }
@@ -114,7 +118,8 @@ bool Window::try_report(const StalledWait &wait)
 {
     // Only the rank that owns a lock knows all who have asked for it.
     if (Target *target = wait.awaited == Awaited::target ? &contact(wait.rank) : nullptr;
-        target != nullptr && !target->epoch.owes_post() && !target->epoch.poll_grant()) {
+        target != nullptr && !has_network_atomics() && !target->epoch.owes_post() &&
+        !target->epoch.poll_grant()) {
         if (wait.since_first_try == Clock::duration::zero()) {
             target->lockers.reset();
             target->info.am.signal(wire::Kind::who_locks);

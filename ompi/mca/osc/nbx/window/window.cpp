@@ -98,8 +98,16 @@ std::unique_ptr<Target> Window::make_target(int rank)
     info.protocols = {reachability_of(rank, is_mapped, channel.uses_shm_queue()), engine().parameters()};
 
     auto target = std::make_unique<Target>(*this, context_, exposed(), std::move(info));
-    target->outgoing.regions.learn(
-        target->info.extent, Bytes{table_.packed_keys}.subspan(rank * table_.key_stride, theirs.key_size));
+    const Bytes keys = Bytes{table_.packed_keys}.subspan(rank * table_.key_stride, theirs.key_size);
+    target->outgoing.regions.learn(target->info.extent, keys.first(keys.size() - theirs.control_key_size));
+    if (has_network_atomics()) {
+        // NOLINTNEXTLINE(modernize-make-unique): it cannot build an aggregate with a member that does not
+        // move
+        target->outgoing.network.reset(
+            new NetworkState{{target->info.am, theirs.network_control, keys.last(theirs.control_key_size),
+                              engine().finished_requests()},
+                             setup_.remote_atomics == RemoteAtomics::network});
+    }
     target->epoch.lock = make_lock(*target);
     pair_signal_words(*target);
     return target;
@@ -112,7 +120,8 @@ Reachability Window::reachability_of(int rank, bool is_mapped, bool has_shm_queu
             is_mapped,
             has_shm_queue,
             runtime().self().native_rma && process_of(rank).native_rma,
-            uses_ucx_atomics()};
+            uses_ucx_atomics(),
+            has_network_atomics() && !entry(rank).may_be_device};
 }
 
 // A mapping that fails costs only speed, since messages can do everything.
@@ -142,6 +151,10 @@ void Window::map_memory(PeerInfo &info, const Peer &peer)
 
 std::unique_ptr<WindowLock> Window::make_lock(Target &target) const
 {
+    if (has_network_atomics()) {
+        return std::make_unique<NetworkLock>(target.outgoing.network->words,
+                                             offsetof(ControlBlock, network_lock));
+    }
     ControlBlock *control = target.info.control;
     if (control == nullptr) {
         return std::make_unique<AmLock>(target.outgoing.outbox);
@@ -181,7 +194,8 @@ std::string Window::describe_protocols() const
     for (const auto &[protocols, ranks] : ranks_by_protocols) {
         line += text("to ", name_ranks(ranks), ": ", protocols, "; ");
     }
-    return line + (uses_ucx_atomics() ? "atomics by UCX" : "atomics under the target's lock");
+    return line + (uses_ucx_atomics() ? "atomics by UCX" : "atomics under the target's lock") +
+           (has_network_atomics() ? "; locks by network atomics" : "");
 }
 
 } // namespace nbx::osc

@@ -11,11 +11,15 @@ struct nbx_window {};
 
 namespace nbx::osc {
 
+// The values of osc_nbx_remote_atomics.
+enum class RemoteAtomics : std::uint8_t { automatic, network, message };
+
 // Our own part of a window, before the ranks have told each other about theirs.
 struct OwnPart {
     Block control;
     Block memory;        // what we allocated, which for a shared window is all ranks' or nothing
     SharedBytes segment; // a shared window's memory
+    std::optional<Registration> control_registration;
     ExposedPart exposed;
 };
 
@@ -31,6 +35,7 @@ public:
         bool shortcuts;
         bool has_accelerator;
         const ompi_win_t *handle;
+        RemoteAtomics remote_atomics = RemoteAtomics::message;
     };
 
     Window(const Setup &setup, Hints hints, OwnPart own, WindowTable table);
@@ -53,6 +58,8 @@ public:
     int flavor() const noexcept { return setup_.flavor; }
     bool is_dynamic() const noexcept { return flavor() == MPI_WIN_FLAVOR_DYNAMIC; }
     bool uses_ucx_atomics() const noexcept { return table_.uses_ucx_atomics; }
+    // Whether the ranks take its locks with UCX's atomics.
+    bool has_network_atomics() const noexcept { return own_.exposed.has_network_atomics; }
     bool has_accelerator() const noexcept { return setup_.has_accelerator; }
     bool has_own_memory() const noexcept
     {

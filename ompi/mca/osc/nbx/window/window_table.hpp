@@ -13,15 +13,17 @@ struct WindowEntry {
     Address base = 0;
     std::uint64_t size = 0;
     BlockAddress control;
-    BlockAddress memory; // of an allocated window; in a shared one, only the offset into the segment
+    BlockAddress memory;         // of an allocated window; in a shared one, only the offset into the segment
+    Address network_control = 0; // where UCX reaches the control block, if the rank offers network atomics
     std::int64_t disp_unit = 1;
-    std::uint32_t key_size = 0;
+    std::uint32_t key_size = 0; // of the memory's packed key and the control block's after it
+    std::uint32_t control_key_size = 0;
     std::uint32_t worker = 0;
     std::uint32_t local_ranks = 0; // that have words after the control block
     bool offers_atomics = false;   // it asks for acc_single_intrinsic, and has what that needs
     bool may_be_device = false;    // the memory is an accelerator's, or such memory can be attached
     bool failed = false;
-    std::uint8_t unused = 0;
+    std::array<std::uint8_t, 5> unused{};
 };
 
 // What the ranks have told each other.

@@ -31,6 +31,9 @@ enum class Kind : std::uint8_t {
     lockers,   // a Signal, then a Locker for each request, oldest first
     help_copy, // a Signal, then a CopyOrder
     failed,    // the sender's worker has failed, and what it owes may never come
+    ping,      // are you in MPI?
+    pong,      // a Signal: 1 if a thread of the program answers, and 0 for the progress thread
+
 };
 
 // What comes before and after the records of a batch, and how it went.

@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/ucx/catalogue.hpp"
 #include "opal/mca/common/nbx/ucx/log.hpp"
+#include "opal/mca/common/nbx/ucx/precautions.hpp"
 #include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
@@ -66,6 +67,14 @@ std::vector<Transport> parse_transports(std::string_view context_info)
     return transports;
 }
 
+bool offers_native_atomics(std::span<const Transport> transports, std::size_t job_size) noexcept
+{
+    constexpr std::size_t max_rc_endpoints = 256;
+    return std::any_of(transports.begin(), transports.end(), [&](const Transport &one) {
+        return one.name == "dc_mlx5" || (one.name == "rc_mlx5" && job_size <= max_rc_endpoints);
+    });
+}
+
 std::optional<Reason> Context::check_version()
 {
     const UcxVersion version = loaded_ucx_version();
@@ -114,23 +123,54 @@ Result<Context> Context::create(const std::string &transports, bool uses_rendezv
                     [](const Transport &one) { return one.name == "tcp"; })) {
         context.tcp_segments_ = *segments;
     }
+    if (offers_native_atomics(context.transports_, job.ranks)) {
+        const auto mode = value_in(config->get(), "ATOMIC_MODE");
+        context.has_native_atomics_ = mode && *mode != "cpu";
+    }
     return context;
 }
 
 Result<Registration> Context::register_memory(void *address, std::size_t size) const
 {
-    const LogCapture log;
     ucp_mem_map_params_t parameters{};
     parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
     parameters.address = address;
     parameters.length = size;
+    return map(parameters);
+}
+
+Result<Registration> Context::allocate_memory(std::size_t size) const
+{
+    ucp_mem_map_params_t parameters{};
+    parameters.field_mask = UCP_MEM_MAP_PARAM_FIELD_FLAGS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
+    parameters.flags = UCP_MEM_MAP_ALLOCATE;
+    parameters.length = size;
+    const std::set<int> earlier_segments = attached_sysv_segments();
+    auto allocated = map(parameters);
+    close_new_sysv_segments(earlier_segments);
+    if (!allocated) {
+        return allocated;
+    }
+    ucp_mem_attr_t attributes{};
+    attributes.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS;
+    if (const ucs_status_t status = ucp_mem_query(allocated->memory_.get(), &attributes); status != UCS_OK) {
+        return failure_of("asking for the address of UCX's memory", status);
+    }
+    allocated->address_ = static_cast<std::byte *>(attributes.address);
+    return allocated;
+}
+
+Result<Registration> Context::map(ucp_mem_map_params_t parameters) const
+{
+    const LogCapture log;
     ucp_mem_h memory = nullptr;
     if (const ucs_status_t status = ucp_mem_map(get(), &parameters, &memory); status != UCS_OK) {
-        return log.failure(Cause::registration_failed, "registering " + name_size(size), status);
+        return log.failure(Cause::registration_failed, "registering " + name_size(parameters.length), status);
     }
     Registration registration;
     registration.memory_ = {memory, Registration::Unmap{get()}};
 
+    registration.address_ = static_cast<std::byte *>(parameters.address);
     void *key = nullptr;
     std::size_t key_size = 0;
     if (const ucs_status_t status = ucp_rkey_pack(get(), memory, &key, &key_size); status != UCS_OK) {

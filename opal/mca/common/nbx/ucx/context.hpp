@@ -17,9 +17,14 @@ namespace nbx {
 // The transports that the text of ucp_context_print_info lists. UCX has no call that returns them.
 std::vector<Transport> parse_transports(std::string_view context_info);
 
+// UCX uses a card's atomics only if it has all of them, as mlx5 does, and if its transport suits a job of
+// that size.
+bool offers_native_atomics(std::span<const Transport> transports, std::size_t job_size) noexcept;
+
 // Memory that peers may reach through UCX, with the key they need. It must not outlive its context.
 class Registration {
 public:
+    std::byte *address() const noexcept { return address_; }
     Bytes packed_key() const noexcept { return packed_key_; }
 
 private:
@@ -30,6 +35,7 @@ private:
     };
 
     std::unique_ptr<ucp_mem, Unmap> memory_;
+    std::byte *address_ = nullptr;
     Blob packed_key_;
 };
 
@@ -57,10 +63,19 @@ public:
     void leave_behind() noexcept { static_cast<void>(handle_.release()); }
     const TcpSegments &tcp_segments() const noexcept { return tcp_segments_; }
 
+    // Whether UCX's atomics run on a network card, with no help from the target's CPU.
+    bool has_native_atomics() const noexcept { return has_native_atomics_; }
+
     Result<Registration> register_memory(void *address, std::size_t size) const;
+    // UCX's shared-memory transports are one-sided only on memory that UCX has allocated. It need not be
+    // zeroed.
+    Result<Registration> allocate_memory(std::size_t size) const;
 
 private:
+    Result<Registration> map(ucp_mem_map_params_t parameters) const;
+
     ContextHandle handle_;
+    bool has_native_atomics_ = false;
     std::vector<Transport> transports_;
     TcpSegments tcp_segments_;
 };

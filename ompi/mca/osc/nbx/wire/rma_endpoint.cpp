@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-#include "ompi/mca/osc/nbx/proto/rma_endpoint.hpp"
+#include "ompi/mca/osc/nbx/wire/rma_endpoint.hpp"
 
 #include "ompi/mca/osc/nbx/base/status.hpp"
 
