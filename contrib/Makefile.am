@@ -16,5 +16,5 @@ installed/nbx-env: nbx-env.in Makefile
 	$(AM_V_GEN)components='$(nbx_componentdir)'; $(write_nbx_env)
 
 EXTRA_DIST = bench benchmark build-deb build-in-tree check check-in-tree check-launchers check-layers \
-    check-mutants check-packages check-variant deb debian-testing debian13 demo demo.c fuzz install-into-tree \
-    install-packages lib lint nbx-env.in rigs suites
+    check-models check-mutants check-packages check-variant deb debian-testing debian13 demo demo.c fuzz \
+    install-into-tree install-packages lib lint nbx-env.in rigs suites

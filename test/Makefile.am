@@ -1,4 +1,4 @@
-EXTRA_DIST = fuzz installing
+EXTRA_DIST = fuzz installing model
 
 if HAVE_GTEST
 SUBDIRS = unit startup mpi

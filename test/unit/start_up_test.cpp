@@ -160,6 +160,16 @@ TEST(Parameters, TakeSizesAsPeopleWriteThem)
     }
 }
 
+TEST(NativeAtomics, NeedAnMlx5TransportThatSuitsTheJob)
+{
+    EXPECT_FALSE(offers_native_atomics(laptop, 2));
+    EXPECT_FALSE(
+        offers_native_atomics(std::vector<Transport>{{"rc_verbs", "rxe0:1"}, {"ud_mlx5", "mlx5_0:1"}}, 2));
+    EXPECT_TRUE(offers_native_atomics(cluster, 256));
+    EXPECT_FALSE(offers_native_atomics(cluster, 257));
+    EXPECT_TRUE(offers_native_atomics(std::vector<Transport>{{"dc_mlx5", "mlx5_0:1"}}, 100'000));
+}
+
 TEST(Priority, FollowsTheTable)
 {
     EXPECT_EQ(priority_of(laptop, "").value, 110);

@@ -55,6 +55,61 @@ TEST(ProtocolTable, PutsAllAtomicsOfAWindowInOneDomain)
               Protocol::amo);
 }
 
+// Returns how many it takes for the target to count as in MPI, or 0 if a thousand do not suffice.
+int pongs_until_in_mpi(TargetActivity &activity, std::chrono::microseconds delay, bool is_from_program = true)
+{
+    for (int pongs = 1; pongs <= 1000; ++pongs) {
+        EXPECT_TRUE(activity.start_ping({}));
+        EXPECT_FALSE(activity.start_ping({}));
+        activity.note_pong(Clock::time_point{delay}, is_from_program);
+        if (!activity.is_computing()) {
+            return pongs;
+        }
+    }
+    return 0;
+}
+
+TEST(TargetActivity, TrustsOnlyPromptAnswersOfTheProgramAndEverMoreSlowly)
+{
+    using namespace std::chrono_literals;
+    TargetActivity activity;
+    EXPECT_EQ(pongs_until_in_mpi(activity, 150us), 0);
+    EXPECT_EQ(pongs_until_in_mpi(activity, 5us, false), 0);
+    for (const int needed : {4, 8, 16, 32, 64, 64}) {
+        EXPECT_EQ(pongs_until_in_mpi(activity, 5us), needed);
+        EXPECT_FALSE(activity.start_ping({}));
+        activity.note_wakeup();
+        activity.note_wakeup();
+    }
+}
+
+TEST(AccumulateLock, LetsACpuAndTheCardTakeTurns)
+{
+    AccumulateLock lock{};
+    constexpr std::uint64_t first = UINT32_MAX; // so that the turn wraps
+    lock.releases = first;
+    lock.tickets = first + 1;
+    EXPECT_FALSE(lock.try_lock());
+    EXPECT_TRUE(AccumulateLock::lets_ticket_run(lock.cpu_state, first));
+
+    bool is_queued = false;
+    EXPECT_FALSE(lock.poll_lock(is_queued));
+    ++lock.tickets;
+    EXPECT_TRUE(AccumulateLock::lets_ticket_run(lock.cpu_state, first));
+    EXPECT_FALSE(AccumulateLock::lets_ticket_run(lock.cpu_state, first + 1));
+    EXPECT_FALSE(lock.try_lock());
+
+    ++lock.releases;
+    EXPECT_TRUE(lock.poll_lock(is_queued));
+    lock.unlock();
+    const std::uint64_t unlocked = lock.cpu_state;
+    EXPECT_TRUE(AccumulateLock::lets_ticket_run(unlocked, first + 1));
+    ++lock.releases;
+    EXPECT_TRUE(lock.try_lock());
+    lock.unlock();
+    EXPECT_NE(lock.cpu_state, unlocked);
+}
+
 TEST(Engine, APollVisitsABoundedNumberOfTargetsAndAllGetTheirTurn)
 {
     std::array<std::byte, 8> memory{};

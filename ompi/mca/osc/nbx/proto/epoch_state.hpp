@@ -22,7 +22,7 @@ struct EpochState {
 
     // Moves a lock request on, and says whether the lock or post that the access epoch needs has come. Until
     // then we may send only batches, which the target holds back.
-    bool poll_grant() noexcept
+    bool poll_grant() noexcept // NOLINT(readability-make-member-function-const): it may take the lock
     {
         return lock->poll() && (lock->is_enforced_by(WindowLock::Enforcer::origin) || !owes_post());
     }
