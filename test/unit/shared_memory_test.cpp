@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <random>
 
+#include <functional>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <ucm/api/ucm.h>
 #include <unistd.h>
 
 namespace nbx {
@@ -138,6 +140,39 @@ TEST_F(SharedMemoryOverSocket, IgnoresAWrongSecret)
     ++guessed.secret.back();
     ASSERT_TRUE(LocalSocket::wake(guessed));
     EXPECT_FALSE(socket.serve(heap->file()));
+}
+
+// Whether UCX's registration cache would hear that the page at `address` has gone.
+bool is_reported_as_unmapped(const std::byte *address, const std::function<void()> &action)
+{
+    struct Watch {
+        const std::byte *address;
+        bool is_hit;
+    } watch{address, false};
+    const ucm_event_callback_t note = [](ucm_event_type_t /*type*/, ucm_event_t *event, void *argument) {
+        auto &watched = *static_cast<Watch *>(argument);
+        const auto *start = static_cast<const std::byte *>(event->vm_unmapped.address);
+        watched.is_hit |= start <= watched.address && watched.address < start + event->vm_unmapped.size;
+    };
+    EXPECT_EQ(ucm_set_event_handler(UCM_EVENT_VM_UNMAPPED, 0, note, &watch), UCS_OK);
+    action();
+    ucm_unset_event_handler(UCM_EVENT_VM_UNMAPPED, note, &watch);
+    return watch.is_hit;
+}
+
+TEST(SharedHeap, TellsRegistrationCachesOfThePagesThatItGivesBack)
+{
+    constexpr std::size_t size = 2 * SharedHeap::max_cached_size;
+    const auto heap = std::move(*SharedHeap::create());
+    const Block keeps_the_chunk_mapped = std::move(*heap->allocate(1));
+    std::optional<Block> block = std::move(*heap->allocate(size));
+    block->data()[0] = std::byte{7};
+
+    SharedHeapView view{address_of_file(heap->file())};
+    SharedBytes mapped = forgotten_after_use(*view.map(block->address()), size);
+    EXPECT_TRUE(is_reported_as_unmapped(mapped.get(), [&] { mapped.reset(); }));
+    EXPECT_EQ(block->data()[0], std::byte{7});
+    EXPECT_TRUE(is_reported_as_unmapped(block->data(), [&] { block.reset(); }));
 }
 
 } // namespace

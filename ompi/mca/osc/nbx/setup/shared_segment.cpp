@@ -62,7 +62,7 @@ Result<SharedSegment> make_shared_segment(Comm &comm, Runtime &runtime, const Sh
     } else if (!address) {
         return segment; // the allocating rank reports the failure
     } else if (auto mapping = runtime.find_peer(comm.process(plan.allocator))->memory->map(address)) {
-        segment.start = std::move(*mapping);
+        segment.start = forgotten_after_use(std::move(*mapping), plan.total);
     } else {
         return mapping.reason();
     }

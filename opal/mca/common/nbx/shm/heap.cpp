@@ -224,9 +224,11 @@ void SharedHeap::free_in(Chunk &chunk, const Extent &addresses)
     const Extent free = chunk.free.give(addresses);
     const std::uint64_t hole_start = std::max(addresses.start / page * page, round_up(free.start, page));
     const std::uint64_t hole_end = std::min(round_up(addresses.end(), page), free.end() / page * page);
-    if (hole_start < hole_end && fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                                           static_cast<off_t>(chunk.extent.start + hole_start - chunk.base()),
-                                           static_cast<off_t>(hole_end - hole_start)) != 0) {
+    // Registration caches, UCX's and Open MPI's, hear of madvise but not of fallocate. Otherwise a network
+    // card would go
+    // on using the old pages.
+    if (hole_start < hole_end &&
+        madvise(chunk.mapping.get() + (hole_start - chunk.base()), hole_end - hole_start, MADV_REMOVE) != 0) {
         std::memset(data, 0, addresses.size);
     }
     if (free.size == chunk.extent.size) {
@@ -264,6 +266,16 @@ Result<SharedBytes> SharedHeapView::map_chunk(const Extent &extent) const
     }
     const auto file = reopen(address_);
     return file ? map_extent(*file, extent) : file.reason();
+}
+
+SharedBytes forgotten_after_use(SharedBytes block, std::size_t size)
+{
+    std::byte *const start = block.get();
+    return {start, [block = std::move(block), size](std::byte *data) {
+                // On shared memory this drops no data, so it may include the neighbouring blocks' bytes.
+                const std::size_t lead = reinterpret_cast<std::uintptr_t>(data) % page_size();
+                madvise(data - lead, lead + size, MADV_DONTNEED);
+            }};
 }
 
 } // namespace nbx

@@ -28,6 +28,10 @@ struct BlockAddress {
 // Points into a mapping and keeps it alive.
 using SharedBytes = std::shared_ptr<std::byte>;
 
+// For a local peer's block that may get registered here. When the last copy of the result has gone, this
+// process's registration caches forget the block, since its owner may then replace the pages.
+SharedBytes forgotten_after_use(SharedBytes block, std::size_t size);
+
 class SharedHeap;
 
 // Shared memory that starts as zero, and returns to its heap when the Block is destroyed.
