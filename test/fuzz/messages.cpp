@@ -18,7 +18,7 @@ void start_fetches(Window &origin, Address start, Blob &result)
     for (const Cursor &into :
          {Cursor{result.data(), fetched_bytes}, Cursor{Run{address_of(result.data()), 16, 8, 8}}}) {
         Transfer transfer{NBX_GET, {}, fetched_bytes, {start, fetched_bytes}, {}, into};
-        static_cast<void>(issue_by_am(origin, target, transfer));
+        static_cast<void>(issue_by_am(target.outgoing, transfer));
     }
     target.outgoing.outbox.send();
 }

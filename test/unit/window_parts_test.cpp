@@ -110,6 +110,24 @@ TEST(AccumulateLock, LetsACpuAndTheCardTakeTurns)
     EXPECT_NE(lock.cpu_state, unlocked);
 }
 
+bool has_atomic_lane_to_itself(const char *transports)
+{
+    const auto context = Context::create(transports);
+    const auto heap = std::move(*SharedHeap::create());
+    const auto worker = std::move(*Worker::create(*context, *heap, {}, false));
+    Peer self{};
+    self.worker_addresses = {worker->address()};
+    self.queues = {worker->queue_address()};
+    const std::lock_guard locked{*worker};
+    return worker->channel(self, 0).has_atomic_lane();
+}
+
+TEST(Channel, KnowsWhetherUcxEmulatesItsAtomics)
+{
+    EXPECT_TRUE(has_atomic_lane_to_itself("self,sysv"));
+    EXPECT_FALSE(has_atomic_lane_to_itself("tcp"));
+}
+
 TEST(Engine, APollVisitsABoundedNumberOfTargetsAndAllGetTheirTurn)
 {
     std::array<std::byte, 8> memory{};

@@ -87,6 +87,11 @@ void NetworkLock::read_all() noexcept
 
 bool NetworkLock::advance() noexcept
 {
+    // The count of shared tickets wraps after two million, which takes far longer than this.
+    constexpr std::chrono::milliseconds max_age{10};
+    if (finished_up_to_ && Backoff::Clock::now() - finished_at_ > max_age) {
+        finished_up_to_.reset();
+    }
     if (step_ == Step::take_ticket || step_ == Step::await_flag) {
         ticket_ = tickets_in(seen_.requests);
     }
@@ -176,6 +181,7 @@ void NetworkLock::release() noexcept
         }
         return;
     }
+    finished_at_ = Backoff::Clock::now();
     const bool is_exclusive = type_ == LockType::exclusive;
     finished_up_to_ =
         is_oldest() ? std::optional{ticket_ + (is_exclusive ? one_exclusive : one_shared)} : std::nullopt;

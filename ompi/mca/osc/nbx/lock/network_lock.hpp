@@ -69,6 +69,7 @@ private:
     std::uint64_t ticket_ = 0;
     // All requests before this one have finished, though our own last release may still be on its way.
     std::optional<std::uint64_t> finished_up_to_;
+    Backoff::Clock::time_point finished_at_;
     Backoff backoff_;
 };
 

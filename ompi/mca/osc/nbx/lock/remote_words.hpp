@@ -12,8 +12,11 @@ namespace nbx::osc {
 // Operations that are under way together take effect in any order.
 class RemoteWords {
 public:
-    RemoteWords(const AmEndpoint &am, Address control_block, Bytes packed_key, FinishedRequests &finished)
-        : channel_{am.channel()}, worker_{am.worker()},
+    // `needs_atomic_lane` says that other ranks use a card's atomics, against which emulated ones would not
+    // be atomic.
+    RemoteWords(const AmEndpoint &am, Address control_block, Bytes packed_key, bool needs_atomic_lane,
+                FinishedRequests &finished)
+        : channel_{am.channel()}, worker_{am.worker()}, needs_atomic_lane_{needs_atomic_lane},
           packed_key_{packed_key.begin(), packed_key.end()}, rma_{am.worker(), control_block, finished}
     {
     }
@@ -22,12 +25,13 @@ public:
     template <std::uint64_t amount>
     void fetch_add(Address offset, std::uint64_t &old) noexcept
     {
-        add(offset, constant<amount>, &old);
+        fetch_add(offset, constant<amount>, old);
     }
+    // It does nothing after a failure, which may have ended a wait for a lock that we must then not release.
     template <std::uint64_t amount>
     void post_add(Address offset) noexcept
     {
-        add(offset, constant<amount>, nullptr);
+        post_add(offset, constant<amount>);
     }
     // For a word that CPUs write. A card's atomic writes even when it adds zero, and could undo their stores.
     void get(Address offset, std::uint64_t &value) noexcept;
@@ -39,7 +43,8 @@ public:
     {
         return !worker_.failure() && rma_.has_reached(mark);
     }
-    bool is_busy() const noexcept { return rma_.is_busy(); }
+    // Whether all that was posted will land with no more progress on our side.
+    bool has_sent_all() noexcept;
     std::uint64_t heartbeat() const noexcept { return rma_.heartbeat() + issued_; }
     void abandon() noexcept;
 
@@ -47,14 +52,17 @@ private:
     template <std::uint64_t amount>
     static constexpr std::uint64_t constant = amount;
 
-    void add(Address offset, const std::uint64_t &amount, std::uint64_t *old) noexcept;
+    void fetch_add(Address offset, const std::uint64_t &amount, std::uint64_t &old) noexcept;
+    void post_add(Address offset, const std::uint64_t &amount) noexcept;
     bool open() noexcept;
 
     Channel &channel_;
     Worker &worker_;
+    bool needs_atomic_lane_;
     Blob packed_key_;
     RemoteKey key_;
     RmaEndpoint rma_;
+    std::vector<RequestHandle> unsent_;
     std::uint64_t issued_ = 0;
 };
 

@@ -102,7 +102,7 @@ public:
     Status wait_until_sent()
     {
         const auto is_sent = [this] {
-            return peer.am.channel().drained() && (network == nullptr || !network->words.is_busy());
+            return peer.am.channel().drained() && (network == nullptr || network->words.has_sent_all());
         };
         return is_sent() ? Status{} : wait(is_sent);
     }

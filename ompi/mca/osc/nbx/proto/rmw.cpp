@@ -10,6 +10,8 @@ namespace nbx::osc {
 
 namespace {
 
+constexpr std::uint64_t max_bytes_ahead = std::uint64_t{64} << 10;
+
 constexpr Address lock_offset = offsetof(ControlBlock, accumulate_lock);
 constexpr Address cpu_state = lock_offset + offsetof(AccumulateLock, cpu_state);
 constexpr Address tickets = lock_offset + offsetof(AccumulateLock, tickets);
@@ -138,6 +140,10 @@ Status issue_by_rmw(OriginState &outgoing, Transfer &transfer)
     // Our earlier accumulates by message come first.
     if (status.ok() && outgoing.has_unacked_batches()) {
         status = complete_operations(outgoing, Where::at_target);
+    }
+    // Our get and flush would wait behind long transfers, and everyone else with them.
+    if (status.ok() && outgoing.rma.bytes_under_way() > max_bytes_ahead) {
+        status = complete_rma(outgoing);
     }
     if (status.ok()) {
         status = outgoing.wait([&] { return !outgoing.network->is_accumulating; });

@@ -158,10 +158,31 @@ private:
         return std::nullopt;
     }
 
+    // A host may have a card that does not lead to the others. Each rank tries itself, and the next rank
+    // elsewhere.
+    bool has_atomic_lanes() const
+    {
+        int other = (comm_.rank() + 1) % comm_.size();
+        while (other != comm_.rank() &&
+               std::binary_search(table_.local_ranks.begin(), table_.local_ranks.end(), other)) {
+            other = (other + 1) % comm_.size();
+        }
+        const Peer &self = *setup_.runtime.find_peer(entry_.process);
+        const Peer &remote = *setup_.runtime.find_peer(comm_.process(other));
+        Worker &worker = setup_.engine.worker();
+        const std::lock_guard locked{worker};
+        return worker.channel(self, entry_.worker).has_atomic_lane() &&
+               worker.channel(remote, 0).has_atomic_lane();
+    }
+
     // If any rank cannot, all use messages.
     void offer_network_atomics()
     {
-        if (!own_.control_registration && wants_network_atomics()) {
+        if (!wants_network_atomics() ||
+            (setup_.runtime.context().has_native_atomics() && !has_atomic_lanes())) {
+            return;
+        }
+        if (!own_.control_registration) {
             if (auto registration =
                     setup_.runtime.context().register_memory(own_.exposed.control, sizeof(ControlBlock))) {
                 own_.control_registration = std::move(*registration);

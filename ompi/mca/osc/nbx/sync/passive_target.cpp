@@ -69,8 +69,8 @@ Status complete_and_release(Window &window, Target &target)
     return first_failure(std::move(status), target.outgoing.wait_until_sent());
 }
 
-// Takes the locks that MPI_Win_lock_all has left for first use. All are asked for before any is waited for.
-// Another thread may end the epoch during a wait.
+// Takes the locks that MPI_Win_lock_all has left for first use. Those that go by message are all requested
+// before any is waited for. Another thread may end the epoch during a wait.
 Status lock_remaining_ranks(Window &window)
 {
     const auto goes_on = [&](const Status &status, int rank) {

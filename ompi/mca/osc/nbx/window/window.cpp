@@ -105,7 +105,7 @@ std::unique_ptr<Target> Window::make_target(int rank)
         // move
         target->outgoing.network.reset(
             new NetworkState{{target->info.am, theirs.network_control, keys.last(theirs.control_key_size),
-                              engine().finished_requests()},
+                              runtime().context().has_native_atomics(), engine().finished_requests()},
                              setup_.remote_atomics == RemoteAtomics::network});
     }
     target->epoch.lock = make_lock(*target);

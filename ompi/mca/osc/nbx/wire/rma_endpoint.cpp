@@ -40,6 +40,17 @@ void RmaEndpoint::atomic(ucp_atomic_op_t op, const void *operand, void *result, 
                     nullptr);
 }
 
+void *RmaEndpoint::post_add(const std::uint64_t &amount, Address offset) noexcept
+{
+    assert(is_open() && worker_.is_locked());
+    ucp_request_param_t parameters{};
+    parameters.op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+    parameters.datatype = ucp_dt_make_contig(sizeof amount);
+    needs_flush_ = true;
+    return ucp_atomic_op_nbx(endpoint_, UCP_ATOMIC_OP_ADD, &amount, 1, remote_address(offset), key_,
+                             &parameters);
+}
+
 RmaEndpoint::Mark RmaEndpoint::start_flush() noexcept
 {
     if (std::exchange(needs_flush_, false)) {

@@ -58,6 +58,11 @@ public:
     void atomic(ucp_atomic_op_t op, const void *operand, void *result, std::size_t bytes,
                 Address offset) noexcept;
 
+    // An addition whose request ends once it has left this process. Without that request, UCX would not tell
+    // whether
+    // it is still queued. The caller frees the request, which may be null or an error.
+    [[nodiscard]] void *post_add(const std::uint64_t &amount, Address offset) noexcept;
+
     // The endpoint closes while too many operations are unfinished, which bounds the memory that UCX needs.
     bool is_saturated() const noexcept { return unfinished() >= max_unfinished; }
     bool is_busy() const noexcept { return unfinished() != 0 || flushes_done_ != flushes_started_; }

@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/transport/worker.hpp"
 #include "opal/mca/common/nbx/ucx/log.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 namespace nbx {
 namespace {
@@ -48,6 +49,20 @@ Result<ucp_ep_h> Channel::endpoint()
         worker_.expect_ucx_traffic();
     }
     return endpoint_;
+}
+
+// UCX has no call that returns an endpoint's lanes.
+bool Channel::has_atomic_lane()
+{
+    if (!has_atomic_lane_) {
+        const auto connected = endpoint();
+        const auto lanes = connected
+                               ? printed_by("listing an endpoint's lanes",
+                                            [&](std::FILE *stream) { ucp_ep_print_info(*connected, stream); })
+                               : connected.reason();
+        has_atomic_lane_ = lanes && mentions(*lanes, " amo#");
+    }
+    return *has_atomic_lane_;
 }
 
 void Channel::send(MessagePtr message, Bytes tail)

@@ -32,6 +32,9 @@ public:
 
     // Creates the endpoint on first use, so a UCX callback must not call this.
     Result<ucp_ep_h> endpoint();
+    // Whether a transport executes the endpoint's atomics. If not, UCX emulates them with messages. It
+    // connects.
+    bool has_atomic_lane();
 
     // Sends the message followed by `tail`. Never waits. An error shows in Worker::failure().
     void send(MessagePtr message, Bytes tail = {});
@@ -109,6 +112,7 @@ private:
     std::array<std::uint64_t, max_clients> next_sequences_{};
     const Peer &peer_;
     std::uint32_t index_;
+    std::optional<bool> has_atomic_lane_;
     // The worker destroys the endpoints that close() did not reach.
     ucp_ep_h endpoint_ = nullptr;
     ucp_ep_h wakeup_ = nullptr;
