@@ -12,7 +12,8 @@ LDADD = libharness.a @GTEST_LIBS@ @MPI_LIBS@
 
 check_LIBRARIES = libharness.a
 check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test device_test deadlocks_test \
-    p2p_test
+    p2p_test card_test
+check_LTLIBRARIES = card.la
 EXTRA_PROGRAMS = load_test
 
 libharness_a_SOURCES = \
@@ -31,6 +32,7 @@ libharness_a_SOURCES = \
     harness/output.cpp harness/output.hpp \
     harness/pages.hpp \
     harness/report.cpp harness/report.hpp \
+    harness/sequences.cpp harness/sequences.hpp \
     harness/stopping.hpp \
     harness/transfer.cpp harness/transfer.hpp \
     harness/window.cpp harness/window.hpp
@@ -104,6 +106,19 @@ device_test_SOURCES = \
 device_test_LDFLAGS = -export-dynamic
 device_test_LDADD = $(LDADD) -lopen-pal -ldl
 
+card_la_SOURCES = \
+    card/controls.hpp \
+    card/memory.cpp card/memory.hpp \
+    card/queue.cpp card/queue.hpp \
+    card/slow_clock.cpp \
+    card/ucp.cpp
+# Without -rpath, libtool would make an archive.
+card_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+card_la_LIBADD = -ldl
+
+card_test_SOURCES = card/round_trips.cpp card/stopped_target.cpp
+card_test_LDADD = $(LDADD) -ldl
+
 deadlocks_test_SOURCES = stalls/deadlocks.cpp
 
 random_test_SOURCES = \
@@ -126,13 +141,13 @@ coarray_test: coarray/halo.f90
 
 run_tier = MPIRUN='@MPIRUN@' NBX_ENV='$(abs_top_builddir)/contrib/nbx-env' $(srcdir)/run
 
-check-local: $(check_PROGRAMS) coarray_test
+check-local: check-programs coarray_test
 	@$(run_tier) quick
 
 .PHONY: check-programs check-slow
-check-programs: $(check_PROGRAMS)
+check-programs: $(check_PROGRAMS) $(check_LTLIBRARIES)
 
-check-slow: $(check_PROGRAMS) $(EXTRA_PROGRAMS)
+check-slow: check-programs $(EXTRA_PROGRAMS)
 	@$(run_tier) slow
 
 EXTRA_DIST = coarray/halo.f90 launch.sh leaks.supp leftovers run stalls/run

@@ -10,9 +10,13 @@ export OMPI_MCA_btl_tcp_if_include=lo UCX_NET_DEVICES=lo
 # With threads, the fast boxes of Open MPI 6.0.0rc2 hang even a program that has no window.
 [[ $("$MPIRUN" --version 2>&1) != *') 6.0.0'* ]] || export OMPI_MCA_btl_sm_fbox_max=0
 
+has_two_hosts() {
+    [[ $1 == hosts* || $1 == card ]]
+}
+
 # launch ROUTE RANKS PROGRAM [ARGUMENT...]
 launch() {
-    local route=$1 ranks=$2 rig=() settings=() placement=() pml=() wrapper
+    local route=$1 ranks=$2 rig=() settings=() placement=() pml=() card=() wrapper
     shift 2
     read -ra wrapper <<<"${NBX_TEST_WRAPPER-}"
     case $route in
@@ -20,18 +24,22 @@ launch() {
     rma) settings=(OMPI_MCA_osc_nbx_shortcuts=0) ;;
     tcp) settings=(OMPI_MCA_osc_nbx_shortcuts=0 'UCX_TLS=tcp,self') ;;
     verbs) settings=(OMPI_MCA_osc_nbx_shortcuts=0 'UCX_TLS=rc,ud,self' UCX_NET_DEVICES=all) ;;
-    hosts) ;;
+    hosts | card) ;;
+    card-rma) settings=(OMPI_MCA_osc_nbx_shortcuts=0 OMPI_MCA_osc_nbx_remote_atomics=network) ;;
     hosts-rma) settings=(OMPI_MCA_osc_nbx_shortcuts=0) ;;
     *) echo "unknown route: $route" && return 2 ;;
     esac
-    if [[ $route == hosts* ]]; then
+    # The card comes after what the wrapper preloads, since a sanitizer must be first.
+    # shellcheck disable=SC2016 # each rank's shell expands these
+    [[ $route != card* ]] || card=(sh -c 'LD_PRELOAD="${LD_PRELOAD-} $0" exec "$@"' "$PWD/.libs/card.so")
+    if has_two_hosts "$route"; then
         rig=("$hosts_rig" 2)
         placement=(--host "h1:$((ranks / 2)),h2:$((ranks - ranks / 2))")
     fi
     [[ -z ${NBX_TEST_PML-} ]] || pml=(--mca pml "$NBX_TEST_PML")
     env "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" -n "$ranks" \
-        "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc nbx \
-        "${pml[@]}" "${wrapper[@]}" "$@" </dev/null
+        "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc "${NBX_TEST_OSC:-nbx}" \
+        "${pml[@]}" "${wrapper[@]}" "${card[@]}" "$@" </dev/null
 }
 
 can_make_hosts() {
