@@ -91,6 +91,24 @@ static void shared(void)
     allocate_with(MPI_Win_allocate_shared, BYTES);
 }
 
+/* Prints how many host tables the rank has written, and how many of another rank it reads. */
+static void show_tables(void)
+{
+    MPI_Win window = MPI_WIN_NULL;
+    void *base = NULL;
+    MPI_Win_allocate(BYTES, sizeof(long), MPI_INFO_NULL, comm, &base, &window);
+    int kept = 0, mapped = 0;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (char line[512]; fgets(line, sizeof line, maps) != NULL;) {
+        if (strstr(line, "memfd:nbx-table") != NULL) {
+            ++*(strstr(line, " rw-s ") != NULL ? &kept : &mapped);
+        }
+    }
+    fclose(maps);
+    printf("probe: keeps %d tables and maps %d\n", kept, mapped);
+    use_and_free(window);
+}
+
 /* The last rank asks for 32 TiB, which can be mapped but not touched. */
 static void huge(void)
 {
@@ -328,6 +346,7 @@ static const struct {
     {"seal", seal},
     {"limit-files", limit_files},
     {"limit-file-size", limit_file_size},
+    {"show-tables", show_tables},
     {"show-transports", show_transports},
 };
 

@@ -31,6 +31,21 @@ const char *nbx_window_name(const ompi_win_t * /*win*/)
     return "";
 }
 
+const char *nbx_host_name(void)
+{
+    return "";
+}
+
+bool nbx_info_get(opal_info_t * /*info*/, const char * /*key*/, char * /*value*/, size_t /*capacity*/)
+{
+    return false;
+}
+
+bool nbx_has_accelerator(void)
+{
+    return false;
+}
+
 bool nbx_is_device_memory(const void * /*address*/)
 {
     return false;

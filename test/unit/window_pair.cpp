@@ -18,7 +18,21 @@ Process &process()
     return *the_process;
 }
 
+WindowTable table_of(const std::array<WindowEntry, 2> &entries)
+{
+    WindowTable table{HostTable{WindowTable::shape_for(entries.size(), 0)}, {0, 1}};
+    for (const int rank : {0, 1}) {
+        store(table.rows.writable_rows(rank, 1).data(), entries[rank]);
+    }
+    return table;
+}
+
 } // namespace
+
+Engine &shared_engine()
+{
+    return process().engine;
+}
 
 WindowPair::WindowPair(int flavor, std::span<std::byte> memory) : locked_{process().locked.lock()}
 {
@@ -27,29 +41,28 @@ WindowPair::WindowPair(int flavor, std::span<std::byte> memory) : locked_{proces
         process().locked = locked_;
     }
     Runtime &runtime = *process().runtime;
-    WindowTable table;
-    table.entries.resize(2);
-    table.local_ranks = {0, 1};
+    std::array<WindowEntry, 2> entries;
     std::array<OwnPart, 2> parts;
     for (const int rank : {0, 1}) {
         parts[rank].control =
             std::move(*runtime.heap().allocate(ControlBlock::size_with(2), alignof(ControlBlock)));
         parts[rank].exposed.control = reinterpret_cast<ControlBlock *>(parts[rank].control.data());
-        table.entries[rank].window = process().engine.reserve_id();
-        table.entries[rank].control = parts[rank].control.address();
-        table.entries[rank].local_ranks = 2;
+        entries[rank].window = process().engine.reserve_id();
+        entries[rank].control = parts[rank].control.address();
+        entries[rank].local_ranks = 2;
     }
     if (flavor == MPI_WIN_FLAVOR_DYNAMIC) {
         static_cast<void>(parts[1].exposed.memory.attach(address_of(memory.data()), memory.size()));
     } else {
         parts[1].exposed.memory = {memory.data(), memory.size()};
-        table.entries[1].base = address_of(memory.data());
-        table.entries[1].size = memory.size();
+        entries[1].base = address_of(memory.data());
+        entries[1].size = memory.size();
     }
     for (const int rank : {0, 1}) {
-        const Window::Setup setup{runtime, process().engine, table.entries[rank].window, rank, flavor, true,
+        const Window::Setup setup{runtime, process().engine, entries[rank].window, rank, flavor, true,
                                   false,   nullptr};
-        ranks_[rank] = std::make_unique<Window>(setup, Hints{flavor, {}}, std::move(parts[rank]), table);
+        ranks_[rank] =
+            std::make_unique<Window>(setup, Hints{flavor, {}}, std::move(parts[rank]), table_of(entries));
         ranks_[rank]->open();
     }
 }

@@ -5,6 +5,9 @@
 
 namespace nbx::osc::test {
 
+// A worker has one engine, so all windows of the tests share it.
+Engine &shared_engine();
+
 // Both ranks of a window, in this process and on one worker, so that a test can drive and forge their
 // messages. Rank 0 has no memory. The worker lock is held while a pair lives.
 class WindowPair {

@@ -91,13 +91,27 @@ void *Queue::submit(Operation operation, std::optional<Callback> callback)
     }
     void *handle = nullptr;
     if (callback && (is_flush || operation.source != nullptr || operation.result != nullptr)) {
-        operation.request = std::make_shared<Request>();
-        operation.request->callback = std::move(*callback);
-        handle = operation.request->callers_space.data();
-        requests_[handle] = operation.request;
+        handle = add_request(operation, std::move(*callback));
     }
     (is_flush ? flushes_ : waiting_).push_back(std::make_unique<Operation>(std::move(operation)));
     has_work_.notify_one();
+    return handle;
+}
+
+void *Queue::report_sent(ucp_ep_h endpoint, Callback callback)
+{
+    const std::lock_guard guard{mutex_};
+    finished_.push_back(std::make_unique<Operation>());
+    finished_.back()->worker = endpoints_.at(endpoint).worker;
+    return add_request(*finished_.back(), std::move(callback));
+}
+
+void *Queue::add_request(Operation &operation, Callback callback)
+{
+    operation.request = std::make_shared<Request>();
+    operation.request->callback = std::move(callback);
+    void *handle = operation.request->callers_space.data();
+    requests_[handle] = operation.request;
     return handle;
 }
 

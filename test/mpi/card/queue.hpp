@@ -67,6 +67,8 @@ public:
     // Returns a request, or null if the caller's buffers are free already. Without a callback, which may be
     // an empty one, there is no request and only a flush tells when the operation has ended.
     void *submit(Operation operation, std::optional<Callback> callback);
+    // A request that only says that an operation has left, and so counts as no round trip.
+    void *report_sent(ucp_ep_h endpoint, Callback callback);
     // Carries out at once what the flush would wait for.
     void drain(Operation flush, bool counts_as_wait = false);
     unsigned progress(ucp_worker_h worker);
@@ -89,6 +91,7 @@ private:
     };
 
     bool one_in(unsigned count) { return random_() % count == 0; }
+    void *add_request(Operation &operation, Callback callback);
     void prepare_transfer(Operation &operation);
     std::uint64_t depth_of(const Operation &flush) const;
     bool prepare_flush(Operation &flush);

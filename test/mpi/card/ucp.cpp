@@ -5,6 +5,7 @@
 #include "card/queue.hpp"
 #include "harness/libucp.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <list>
 
@@ -46,6 +47,44 @@ private:
     std::map<const void *, Key> keys_;
 };
 
+// UCX's registration cache gives one handle to all who map the same memory. Its keys last until the last of
+// them has unmapped it.
+class Registrations {
+public:
+    void add(ucp_mem_h handle, const Key &key)
+    {
+        const std::lock_guard guard{mutex_};
+        by_handle_[handle].keys.push_back(key);
+        ++by_handle_[handle].users;
+    }
+
+    std::optional<Key> newest_key(ucp_mem_h handle)
+    {
+        const std::lock_guard guard{mutex_};
+        const auto found = by_handle_.find(handle);
+        return found != by_handle_.end() ? std::optional{found->second.keys.back()} : std::nullopt;
+    }
+
+    void remove(ucp_mem_h handle)
+    {
+        const std::lock_guard guard{mutex_};
+        if (const auto found = by_handle_.find(handle);
+            found != by_handle_.end() && --found->second.users == 0) {
+            std::for_each(found->second.keys.begin(), found->second.keys.end(), deregister);
+            by_handle_.erase(found);
+        }
+    }
+
+private:
+    struct Mapped {
+        std::vector<Key> keys;
+        int users = 0;
+    };
+
+    std::mutex mutex_;
+    std::map<ucp_mem_h, Mapped> by_handle_;
+};
+
 struct Handler {
     ucp_am_recv_callback_t callback;
     void *argument;
@@ -53,7 +92,7 @@ struct Handler {
 
 struct Card {
     Queue queue;
-    KeyTable registered;
+    Registrations registered;
     KeyTable packed;
     KeyTable unpacked;
     std::mutex handlers_mutex;
@@ -154,6 +193,14 @@ void ucp_context_print_info(ucp_context_h context, FILE *stream)
     (void)std::fputs("#      resource 99 :  md 99 dev 99 flags -- dc_mlx5/mlx5_0:1\n", stream);
 }
 
+// nbx looks in this text for a lane with atomics.
+void ucp_ep_print_info(ucp_ep_h endpoint, FILE *stream)
+{
+    REAL(ucp_ep_print_info)(endpoint, stream);
+    (void)std::fputs("#                 lane[9]: 99:dc_mlx5/mlx5_0:1.0 md[99] -> md[99]/ib rma#0 amo#0\n",
+                     stream);
+}
+
 // Memory and keys
 
 ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *parameters, ucp_mem_h *memory)
@@ -178,15 +225,13 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t *para
 
 ucs_status_t ucp_mem_unmap(ucp_context_h context, ucp_mem_h memory)
 {
-    if (const auto key = card().registered.remove(memory)) {
-        deregister(*key);
-    }
+    card().registered.remove(memory);
     return REAL(ucp_mem_unmap)(context, memory);
 }
 
 ucs_status_t ucp_rkey_pack(ucp_context_h context, ucp_mem_h memory, void **buffer, std::size_t *size)
 {
-    const auto key = card().registered.find(memory);
+    const auto key = card().registered.newest_key(memory);
     if (!key) {
         return REAL(ucp_rkey_pack)(context, memory, buffer, size);
     }
@@ -280,9 +325,12 @@ ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h endpoint, ucp_atomic_op_t opcode, co
                                    const ucp_request_param_t *parameters)
 {
     const bool fetches = (parameters->op_attr_mask & UCP_OP_ATTR_FIELD_REPLY_BUFFER) != 0;
-    return atomic(endpoint, opcode, operand, fetches ? parameters->reply_buffer : nullptr,
-                  access_to(address, parameters->datatype >> UCP_DATATYPE_SHIFT, key),
-                  callback_of(parameters));
+    void *request =
+        atomic(endpoint, opcode, operand, fetches ? parameters->reply_buffer : nullptr,
+               access_to(address, parameters->datatype >> UCP_DATATYPE_SHIFT, key), callback_of(parameters));
+    const bool needs_request = (parameters->op_attr_mask & UCP_OP_ATTR_FLAG_NO_IMM_CMPL) != 0;
+    return request == nullptr && needs_request ? card().queue.report_sent(endpoint, callback_of(parameters))
+                                               : request;
 }
 
 // UCX is not asked to flush its messages too, since over TCP that can need the peer.

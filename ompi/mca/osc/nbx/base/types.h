@@ -144,6 +144,7 @@ typedef struct {
     int verbose;
     int strict; /* negative: as the window's error handler suggests */
     int lock_order_ranks;
+    int host_table_ranks;
     size_t max_am_shm; /* the sizes at which proto/select.cpp changes the protocol */
     size_t max_am_tcp;
     size_t max_am_rdma;

@@ -78,6 +78,19 @@ int nbx_comm_allgather(ompi_communicator_t *comm, const void *mine, void *all, s
                                                                   comm, comm->c_coll->coll_allgather_module));
 }
 
+int nbx_comm_gather(ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each)
+{
+    const int count = (int)bytes_each;
+    return ompi_errcode_get_mpi_code(comm->c_coll->coll_gather(mine, count, MPI_BYTE, all, count, MPI_BYTE, 0,
+                                                               comm, comm->c_coll->coll_gather_module));
+}
+
+int nbx_comm_broadcast(ompi_communicator_t *comm, void *bytes, size_t size)
+{
+    return ompi_errcode_get_mpi_code(
+        comm->c_coll->coll_bcast(bytes, (int)size, MPI_BYTE, 0, comm, comm->c_coll->coll_bcast_module));
+}
+
 int nbx_comm_maximum(ompi_communicator_t *comm, int *values, size_t count)
 {
     return ompi_errcode_get_mpi_code(comm->c_coll->coll_allreduce(

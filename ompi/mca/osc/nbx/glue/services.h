@@ -17,12 +17,14 @@ extern "C" {
 nbx_shape_t nbx_type_shape(const struct ompi_datatype_t *type);
 size_t nbx_type_nodes(const struct ompi_datatype_t *type, nbx_node_t *nodes);
 
-/* Communicators. The collectives return an MPI error class. */
+/* Communicators. The collectives return an MPI error class. Their root, if any, is rank 0. */
 int nbx_comm_rank(struct ompi_communicator_t *comm);
 int nbx_comm_size(struct ompi_communicator_t *comm);
 nbx_process_name_t nbx_comm_process(struct ompi_communicator_t *comm, int rank);
 bool nbx_comm_spans_hosts(struct ompi_communicator_t *comm);
 int nbx_comm_allgather(struct ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each);
+int nbx_comm_gather(struct ompi_communicator_t *comm, const void *mine, void *all, size_t bytes_each);
+int nbx_comm_broadcast(struct ompi_communicator_t *comm, void *bytes, size_t size);
 int nbx_comm_maximum(struct ompi_communicator_t *comm, int *values, size_t count);
 
 /* Copies the value into `value`, cut to `capacity`, and returns whether the key is there. */
@@ -49,8 +51,9 @@ size_t nbx_world_size(void);
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
 void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);
 /* Notes on a communicator: the priority that its ranks have agreed on for any window, and for a shared one.
+ * The third is there if they keep their tables once a host.
  * These return false if there is no such note, or no memory for it. */
-typedef enum { NBX_NOTE_PRIORITY, NBX_NOTE_SHARED_PRIORITY, NBX_NOTE_COUNT } nbx_note_t;
+typedef enum { NBX_NOTE_PRIORITY, NBX_NOTE_SHARED_PRIORITY, NBX_NOTE_HOST_TABLES, NBX_NOTE_COUNT } nbx_note_t;
 bool nbx_comm_recall(struct ompi_communicator_t *comm, nbx_note_t note, int *value);
 bool nbx_comm_remember(struct ompi_communicator_t *comm, nbx_note_t note, int value);
 /* Whether a component other than nbx offers to make this window. */

@@ -3,6 +3,14 @@
 
 namespace nbx::osc {
 
+NetworkState::NetworkState(const OriginState &outgoing, Address control_block, Bytes packed_key,
+                           bool is_forced)
+    : words{outgoing.peer.am, control_block, packed_key,
+            outgoing.context.runtime.context().has_native_atomics(), outgoing.poller().finished_requests()},
+      is_forced{is_forced}
+{
+}
+
 OriginState::OriginState(ProtoContext &context, const PeerInfo &peer, EpochState &epoch) noexcept
     : context{context}, peer{peer}, epoch{epoch}, region_in_use{peer.extent},
       rma{worker(), peer.remote_base, poller().finished_requests()}, outbox{peer.am,

@@ -25,6 +25,8 @@ struct ProtoContext {
 
 // What we keep for a target in a window with network atomics.
 struct NetworkState {
+    NetworkState(const OriginState &outgoing, Address control_block, Bytes packed_key, bool is_forced);
+
     RemoteWords words;
     bool is_forced; // osc_nbx_remote_atomics is network
     TargetActivity activity{};

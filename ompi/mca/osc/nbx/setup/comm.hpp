@@ -24,6 +24,12 @@ public:
     nbx_process_name_t process(int rank) const noexcept { return nbx_comm_process(comm_, rank); }
     std::string host_name(int rank) const;
     std::optional<Reason> failure() const;
+    // Whether the ranks have agreed, in the selection, to keep their tables once a host.
+    bool uses_host_tables() const noexcept
+    {
+        int unused = 0;
+        return nbx_comm_recall(comm_, NBX_NOTE_HOST_TABLES, &unused);
+    }
 
     // Each int of `values` becomes its maximum over the ranks.
     template <Plain T>
@@ -44,6 +50,16 @@ public:
         std::vector<T> all(size_);
         note(nbx_comm_allgather(comm_, &mine, all.data(), sizeof(T)));
         return all;
+    }
+
+    // The root of these two is rank 0, and only there is `all` used.
+    void gather_at_root(Bytes mine, std::byte *all) noexcept
+    {
+        note(nbx_comm_gather(comm_, mine.data(), all, mine.size()));
+    }
+    void broadcast(std::span<std::byte> bytes) noexcept
+    {
+        note(nbx_comm_broadcast(comm_, bytes.data(), bytes.size()));
     }
 
     // `stride` bytes for each rank, which is at least what any of them brings.

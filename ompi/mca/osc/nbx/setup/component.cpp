@@ -96,7 +96,8 @@ int Component::query(const nbx_creation_t &call)
         return declined;
     }
     Started &runtime = start_once();
-    const Selection selection = agree(comm, runtime, needs_one_host, has_unreported_notice_);
+    const Selection selection = agree(
+        comm, runtime, {needs_one_host, has_unreported_notice_, comm.size() >= parameters_.host_table_ranks});
     if (selection.report) {
         report_decline(comm, call, *selection.report);
         return declined;

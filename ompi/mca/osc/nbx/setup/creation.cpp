@@ -2,7 +2,9 @@
 #include "ompi/mca/osc/nbx/setup/lifetime.hpp"
 
 #include "ompi/mca/osc/nbx/datatype/device.hpp"
+#include "ompi/mca/osc/nbx/setup/network_setup.hpp"
 #include "ompi/mca/osc/nbx/setup/shared_segment.hpp"
+#include "ompi/mca/osc/nbx/setup/window_gather.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
 
 #include <cstring>
@@ -23,22 +25,16 @@ Hints hints_for(const nbx_creation_t &call, const nbx_parameters_t &parameters)
     return hints;
 }
 
-std::vector<int> find_local_ranks(const Comm &comm, const Runtime &runtime)
+std::vector<int> find_local_ranks(const Comm &comm, Runtime &runtime)
 {
     std::vector<int> local_ranks;
     for (int rank = 0; rank < comm.size(); ++rank) {
-        if (rank == comm.rank() || runtime.find_peer(comm.process(rank))->is_local()) {
+        if (rank == comm.rank() || runtime.peers().is_local(comm.process(rank))) {
             local_ranks.push_back(rank);
         }
     }
     return local_ranks;
 }
-
-// Most keys are short enough to travel with the window entry, which saves a collective.
-struct EntryAndKey {
-    WindowEntry entry;
-    std::array<std::byte, 48> short_key{};
-};
 
 // The steps of making a window, and what they have made so far.
 class Builder {
@@ -76,25 +72,15 @@ public:
     std::optional<ErrorReport> exchange(const std::optional<Reason> &failure)
     {
         entry_.failed = failure.has_value();
-        EntryAndKey mine{entry_};
-        std::copy_n(packed_key_.begin(), std::min(packed_key_.size(), mine.short_key.size()),
-                    mine.short_key.begin());
-        const std::vector<EntryAndKey> all = comm_.gather(mine);
-        std::vector<WindowEntry> &entries = table_.entries;
-        entries.resize(all.size());
-        std::transform(all.begin(), all.end(), entries.begin(),
-                       [](const EntryAndKey &one) { return one.entry; });
-        if (comm_.failure() || std::any_of(entries.begin(), entries.end(),
-                                           [](const WindowEntry &entry) { return entry.failed; })) {
+        gather_rows(comm_, setup_.runtime, entry_, packed_key_, table_);
+        if (comm_.failure() || table_.count(&WindowEntry::failed) != 0) {
             return comm_.gather_errors(failure);
         }
-        table_.uses_ucx_atomics = std::all_of(entries.begin(), entries.end(),
-                                              [](const WindowEntry &entry) { return entry.offers_atomics; });
+        table_.uses_ucx_atomics = table_.count(&WindowEntry::offers_atomics) == table_.size();
         own_.exposed.has_network_atomics =
-            std::all_of(entries.begin(), entries.end(),
-                        [](const WindowEntry &entry) { return entry.network_control != 0; });
-        collect_keys(all);
-        return comm_.failure() ? comm_.gather_errors(failure) : std::nullopt;
+            table_.count(&WindowEntry::offers_network_atomics) == table_.size();
+        table_.rows.evict();
+        return std::nullopt;
     }
 
     std::unique_ptr<Window> finish()
@@ -103,46 +89,10 @@ public:
     }
 
 private:
-    void collect_keys(const std::vector<EntryAndKey> &all)
-    {
-        std::size_t &stride = table_.key_stride;
-        for (const WindowEntry &entry : table_.entries) {
-            stride = std::max<std::size_t>(stride, entry.key_size);
-        }
-        if (stride > sizeof(EntryAndKey::short_key)) {
-            table_.packed_keys = comm_.gather_padded(packed_key_, stride);
-            return;
-        }
-        table_.packed_keys.resize(stride * all.size());
-        for (std::size_t rank = 0; rank < all.size(); ++rank) {
-            std::copy_n(all[rank].short_key.data(), stride, table_.packed_keys.data() + rank * stride);
-        }
-    }
-
-    bool wants_network_atomics() const noexcept
-    {
-        const bool has_remote_ranks = !setup_.shortcuts || std::ssize(table_.local_ranks) != comm_.size();
-        return has_remote_ranks && (setup_.remote_atomics == RemoteAtomics::network ||
-                                    (setup_.remote_atomics == RemoteAtomics::automatic &&
-                                     setup_.runtime.context().has_native_atomics()));
-    }
-
-    // Without shortcuts nobody maps our memory, so it may be UCX's, on which its shared-memory transports are
-    // as one-sided as a card. If UCX has none, the shared heap serves, or says why not.
-    std::optional<Registration> allocate_by_ucx(std::size_t size, std::size_t alignment) const
-    {
-        if (setup_.shortcuts || !wants_network_atomics() || size == 0 || size > memory_capacity()) {
-            return std::nullopt;
-        }
-        auto memory = setup_.runtime.context().allocate_memory(size);
-        return memory && address_of(memory->address()) % alignment == 0 ? std::optional{std::move(*memory)}
-                                                                        : std::nullopt;
-    }
-
     std::optional<Reason> make_control_block()
     {
         const std::size_t size = ControlBlock::size_with(entry_.local_ranks);
-        own_.control_registration = allocate_by_ucx(size, alignof(ControlBlock));
+        own_.control_registration = network_.allocate_by_ucx(size, alignof(ControlBlock));
         if (own_.control_registration) {
             own_.exposed.control =
                 static_cast<ControlBlock *>(std::memset(own_.control_registration->address(), 0, size));
@@ -158,28 +108,10 @@ private:
         return std::nullopt;
     }
 
-    // A host may have a card that does not lead to the others. Each rank tries itself, and the next rank
-    // elsewhere.
-    bool has_atomic_lanes() const
-    {
-        int other = (comm_.rank() + 1) % comm_.size();
-        while (other != comm_.rank() &&
-               std::binary_search(table_.local_ranks.begin(), table_.local_ranks.end(), other)) {
-            other = (other + 1) % comm_.size();
-        }
-        const Peer &self = *setup_.runtime.find_peer(entry_.process);
-        const Peer &remote = *setup_.runtime.find_peer(comm_.process(other));
-        Worker &worker = setup_.engine.worker();
-        const std::lock_guard locked{worker};
-        return worker.channel(self, entry_.worker).has_atomic_lane() &&
-               worker.channel(remote, 0).has_atomic_lane();
-    }
-
     // If any rank cannot, all use messages.
     void offer_network_atomics()
     {
-        if (!wants_network_atomics() ||
-            (setup_.runtime.context().has_native_atomics() && !has_atomic_lanes())) {
+        if (!network_.is_possible()) {
             return;
         }
         if (!own_.control_registration) {
@@ -189,6 +121,7 @@ private:
             }
         }
         if (own_.control_registration) {
+            entry_.offers_network_atomics = true;
             entry_.network_control = address_of(own_.exposed.control);
             entry_.control_key_size =
                 static_cast<std::uint32_t>(own_.control_registration->packed_key().size());
@@ -215,7 +148,7 @@ private:
             entry_.memory.offset = segment->own_offset;
             entry_.base = address_of(own_.segment.get()) + segment->own_offset;
         } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE &&
-                   (ucx_memory_ = allocate_by_ucx(call_.size, hints_.alignment()))) {
+                   (ucx_memory_ = network_.allocate_by_ucx(call_.size, hints_.alignment()))) {
             entry_.base = address_of(ucx_memory_->address());
         } else if (call_.flavor == MPI_WIN_FLAVOR_ALLOCATE) {
             auto block = setup_.runtime.heap().allocate(call_.size, hints_.alignment());
@@ -281,6 +214,7 @@ private:
     std::optional<Registration> ucx_memory_; // until the exposed region owns it
     Blob packed_key_;
     WindowTable table_;
+    NetworkSetup network_{comm_, setup_, table_.local_ranks};
 };
 
 WindowId reserve_id(Engine &engine)

@@ -24,9 +24,7 @@ Status flush_unlocks(Window &window)
 {
     std::vector<std::pair<OriginState *, RmaEndpoint::Mark>> flushes;
     for (const auto &target : window.contacts()) {
-        if (target != nullptr) {
-            flushes.emplace_back(&target->outgoing, target->outgoing.network->words.start_flush());
-        }
+        flushes.emplace_back(&target->outgoing, target->outgoing.network->words.start_flush());
     }
     for (const auto &flush : flushes) {
         if (Status status =

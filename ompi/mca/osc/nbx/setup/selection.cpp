@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/base/status.hpp"
 #include "ompi/mca/osc/nbx/glue/services.h"
+#include "ompi/mca/osc/nbx/setup/host_gather.hpp"
 #include "ompi/mca/osc/nbx/wire/am_endpoint.hpp"
 
 namespace nbx::osc {
@@ -23,6 +24,7 @@ struct Votes {
     int has_notice;
     int lacks_shared_memory;
     int negated_priority;
+    int wants_host_tables;
 };
 
 RankView view_peers(const Comm &comm, Runtime &runtime, bool needs_one_host)
@@ -32,7 +34,12 @@ RankView view_peers(const Comm &comm, Runtime &runtime, bool needs_one_host)
     // Starting to the right spreads the probes over the ranks, and ends with ourselves.
     for (int step = 1; step <= comm.size(); ++step) {
         const int rank = (comm.rank() + step) % comm.size();
-        const Peer *peer = runtime.find_peer(comm.process(rank));
+        const nbx_process_name_t process = comm.process(rank);
+        if (!needs_one_host && runtime.peers().is_listed_as_reachable(process)) {
+            across_hosts = true;
+            continue;
+        }
+        const auto peer = runtime.peers().glance(process);
         if (peer == nullptr) {
             return {std::nullopt, true, {}};
         }
@@ -57,22 +64,60 @@ RankView view_peers(const Comm &comm, Runtime &runtime, bool needs_one_host)
     return {std::nullopt, false, &runtime.priority(client_id, across_hosts, unshared.has_value()), unshared};
 }
 
-std::optional<Reason> exchange_addresses(Comm &comm, Runtime &runtime)
+RankView malformed_address()
+{
+    return {
+        Reason{Cause::wire_mismatch, "meeting the other ranks", "a peer address is malformed"}, false, {}};
+}
+
+RankView meet_privately(Comm &comm, Runtime &runtime, bool needs_one_host)
 {
     for (const Blob &packed : comm.gather_blobs(runtime.self().pack())) {
         auto address = PeerAddress::unpack(packed);
         if (!address) {
-            return Reason{Cause::wire_mismatch, "meeting the other ranks", "a peer address is malformed"};
+            return malformed_address();
         }
         runtime.add_peer(std::move(*address));
     }
-    return std::nullopt;
+    return view_peers(comm, runtime, needs_one_host);
 }
 
-Votes vote(Comm &comm, const RankView &view, bool has_notice)
+// We have no addresses yet, so this rests on what the launcher has told Open MPI.
+int first_rank_on_host(const Comm &comm)
 {
-    return comm.maximum(Votes{view.objection ? 1 : 0, view.has_unknown_peer ? 1 : 0, has_notice ? 1 : 0,
-                              view.unshared ? 1 : 0, view.priority != nullptr ? -view.priority->value : 0});
+    std::vector<nbx_process_name_t> on_host(nbx_local_processes(nullptr, 0));
+    nbx_local_processes(on_host.data(), on_host.size());
+    std::sort(on_host.begin(), on_host.end());
+    int rank = 0;
+    while (rank < comm.rank() && !std::binary_search(on_host.begin(), on_host.end(), comm.process(rank))) {
+        ++rank;
+    }
+    return rank;
+}
+
+RankView meet_once_a_host(Comm &comm, Runtime &runtime, bool needs_one_host)
+{
+    HostTable rows = gather_once_a_host(comm, first_rank_on_host(comm), AddressBook::make_row(runtime.self()),
+                                        AddressBook::index_by_name);
+    // After a failed collective, the keeper may still be writing the rows.
+    const auto book = comm.failure() ? std::nullopt
+                                     : runtime.peers().add_book(AddressBook{std::move(rows)}, runtime.self());
+    if (!book) {
+        return malformed_address();
+    }
+    RankView view = view_peers(comm, runtime, needs_one_host);
+    if (view.priority != nullptr) {
+        runtime.peers().note_reachable(*book);
+    }
+    return view;
+}
+
+Votes vote(Comm &comm, const RankView &view, const SelectionRequest &request)
+{
+    return comm.maximum(Votes{view.objection ? 1 : 0, view.has_unknown_peer ? 1 : 0,
+                              request.has_notice ? 1 : 0, view.unshared ? 1 : 0,
+                              view.priority != nullptr ? -view.priority->value : 0,
+                              request.wants_host_tables ? 1 : 0});
 }
 
 nbx_note_t note_for(bool needs_one_host) noexcept
@@ -80,25 +125,34 @@ nbx_note_t note_for(bool needs_one_host) noexcept
     return needs_one_host ? NBX_NOTE_SHARED_PRIORITY : NBX_NOTE_PRIORITY;
 }
 
+void remember(const Comm &comm, nbx_note_t note, int value)
+{
+    if (!nbx_comm_remember(comm.get(), note, value)) {
+        throw std::bad_alloc{}; // without the note we would call other collectives than the other ranks
+    }
+}
+
 } // namespace
 
-Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice)
+Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, const SelectionRequest &request)
 {
+    const bool needs_one_host = request.needs_one_host;
     RankView view =
         runtime ? view_peers(comm, **runtime, needs_one_host) : RankView{runtime.reason(), false, {}};
-    Votes votes = vote(comm, view, has_notice);
+    Votes votes = vote(comm, view, request);
+    if (votes.wants_host_tables != 0) {
+        remember(comm, NBX_NOTE_HOST_TABLES, 1);
+    }
     if (votes.objects == 0 && votes.has_unknown_peer != 0) {
-        auto malformed = exchange_addresses(comm, **runtime);
-        view = malformed ? RankView{std::move(malformed), false, {}}
-                         : view_peers(comm, **runtime, needs_one_host);
-        votes = vote(comm, view, has_notice);
+        view = (votes.wants_host_tables != 0 ? meet_once_a_host : meet_privately)(comm, **runtime,
+                                                                                  needs_one_host);
+        votes = vote(comm, view, request);
     }
     if (votes.objects != 0 || comm.failure()) {
         return {comm.gather_errors(view.objection)};
     }
-    if (!nbx_comm_remember(comm.get(), note_for(needs_one_host), -votes.negated_priority)) {
-        throw std::bad_alloc{}; // at the next window we would vote alone
-    }
+    (*runtime)->peers().evict_books();
+    remember(comm, note_for(needs_one_host), -votes.negated_priority);
     return {std::nullopt, -votes.negated_priority, view.priority, votes.has_notice != 0,
             votes.lacks_shared_memory != 0 ? comm.gather_errors(view.unshared) : std::nullopt};
 }

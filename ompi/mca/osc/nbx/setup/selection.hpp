@@ -14,10 +14,17 @@ struct Selection {
     std::optional<ErrorReport> unshared{}; // ranks of one host that cannot share memory
 };
 
+// What a rank brings to the selection.
+struct SelectionRequest {
+    bool needs_one_host = false;
+    bool has_notice = false;
+    bool wants_host_tables = false; // if any rank does, all use them
+};
+
 // Collective. Open MPI lets each rank choose a component alone, so the ranks agree on one result here: the
 // lowest priority among them, or what keeps any of them from serving. Ranks that do not know each other yet
 // exchange their peer addresses. If all do know each other, this is one allreduce.
-Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, bool needs_one_host, bool has_notice);
+Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, const SelectionRequest &request);
 
 // The priority that the ranks have agreed on before. It is kept with the communicator, so all of them find it
 // or none does, even while other threads make windows.

@@ -160,7 +160,7 @@ void Engine::announce_failure()
             window->contact(window->rank_to_the_right(distance));
         }
         for (const auto &target : window->contacts()) {
-            if (target != nullptr && target->info.rank != window->rank()) {
+            if (target->info.rank != window->rank()) {
                 target->info.am.signal(wire::Kind::failed);
             }
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/window/target.hpp"
+#include "opal/mca/common/nbx/util/zeroed_array.hpp"
 
 namespace nbx::osc {
 
@@ -72,7 +73,7 @@ public:
     std::uint32_t barriers = 0;
 
 private:
-    std::vector<std::atomic<Target *>> open_targets_;
+    ZeroedArray<std::atomic<Target *>> open_targets_;
     std::atomic<Access> access_{Access::none};
     std::vector<Target *> members_;
 };

@@ -55,12 +55,16 @@ std::string debt_of(const Window &window, Target &target)
 
 std::string missing_completes(const Window &window)
 {
-    std::vector<std::string> origins;
+    std::vector<int> ranks;
     for (const auto &origin : window.contacts()) {
-        if (origin != nullptr && origin->owes_complete()) {
-            origins.push_back(rank_and_host(window, origin->info.rank));
+        if (origin->owes_complete()) {
+            ranks.push_back(origin->info.rank);
         }
     }
+    std::sort(ranks.begin(), ranks.end());
+    std::vector<std::string> origins(ranks.size());
+    std::transform(ranks.begin(), ranks.end(), origins.begin(),
+                   [&](int rank) { return rank_and_host(window, rank); });
     return text(name_some(origins, max_named), " to call MPI_Win_complete");
 }
 
@@ -82,7 +86,7 @@ std::vector<RankTicket> requests_in_order(Window &window)
         }
     }
     for (const auto &origin : window.contacts()) {
-        if (const auto ticket = origin != nullptr ? origin->inbox.ticket() : std::nullopt) {
+        if (const auto ticket = origin->inbox.ticket()) {
             requests.push_back({origin->info.rank, *ticket});
         }
     }

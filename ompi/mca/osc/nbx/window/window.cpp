@@ -18,11 +18,12 @@ SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 } // namespace
 
 Window::Window(const Setup &setup, Hints hints, OwnPart own, WindowTable table)
-    : epochs_{table.entries.size()}, worker_{setup.engine.worker()}, setup_{setup},
-      maps_purely_{!table.uses_ucx_atomics && !setup.has_accelerator},
-      size_{static_cast<int>(table.entries.size())}, table_{std::move(table)}, own_{std::move(own)},
-      context_{setup.engine, setup.runtime, *this, own_.exposed.control->own_copy, setup.has_accelerator},
-      targets_(table_.entries.size()), hints_{std::move(hints)}
+    : epochs_{table.size()}, worker_{setup.engine.worker()}, setup_{setup},
+      maps_purely_{!table.uses_ucx_atomics && !setup.has_accelerator}, size_{static_cast<int>(table.size())},
+      table_{std::move(table)}, own_{std::move(own)}, context_{setup.engine, setup.runtime, *this,
+                                                               own_.exposed.control->own_copy,
+                                                               setup.has_accelerator},
+      targets_(table_.size()), hints_{std::move(hints)}
 {
 }
 
@@ -54,11 +55,9 @@ void Window::close() noexcept
     worker_.count_ucx_user(depends_on_ucx() ? -1 : 0);
     engine().release_id(setup_.id);
     engine().lock_order().forget(*this);
-    for (const auto &target : targets_) {
-        if (target != nullptr) {
-            engine().unwatch(target->inbox);
-            target->outgoing.abandon();
-        }
+    for (const auto &target : contacts_) {
+        engine().unwatch(target->inbox);
+        target->outgoing.abandon();
     }
 }
 
@@ -72,12 +71,14 @@ std::span<const int> Window::loadable_ranks() const noexcept
 
 Target &Window::first_contact(int rank)
 {
-    targets_[rank] = with_reserve([&] {
-        context_.unflushed.reserve(std::bit_ceil(contacts_ + 1));
+    contacts_.push_back(with_reserve([&] {
+        const std::size_t room = std::bit_ceil(contacts_.size() + 1);
+        contacts_.reserve(room);
+        context_.unflushed.reserve(room);
         return make_target(rank);
-    });
-    ++contacts_;
-    return *targets_[rank];
+    }));
+    targets_[rank] = contacts_.back().get();
+    return *contacts_.back();
 }
 
 std::unique_ptr<Target> Window::make_target(int rank)
@@ -95,31 +96,29 @@ std::unique_ptr<Target> Window::make_target(int rank)
     }
     map_memory(info, peer);
     const bool is_mapped = info.is_loadable && info.control != nullptr;
-    info.protocols = {reachability_of(rank, is_mapped, channel.uses_shm_queue()), engine().parameters()};
+    info.protocols = {reachability_of(rank, peer, is_mapped, channel.uses_shm_queue()),
+                      engine().parameters()};
 
     auto target = std::make_unique<Target>(*this, context_, exposed(), std::move(info));
-    const Bytes keys = Bytes{table_.packed_keys}.subspan(rank * table_.key_stride, theirs.key_size);
+    const Bytes keys = table_.packed_keys(rank);
     target->outgoing.regions.learn(target->info.extent, keys.first(keys.size() - theirs.control_key_size));
     if (has_network_atomics()) {
-        // NOLINTNEXTLINE(modernize-make-unique): it cannot build an aggregate with a member that does not
-        // move
-        target->outgoing.network.reset(
-            new NetworkState{{target->info.am, theirs.network_control, keys.last(theirs.control_key_size),
-                              runtime().context().has_native_atomics(), engine().finished_requests()},
-                             setup_.remote_atomics == RemoteAtomics::network});
+        target->outgoing.network = std::make_unique<NetworkState>(
+            target->outgoing, theirs.network_control, keys.last(theirs.control_key_size),
+            setup_.remote_atomics == RemoteAtomics::network);
     }
     target->epoch.lock = make_lock(*target);
     pair_signal_words(*target);
     return target;
 }
 
-Reachability Window::reachability_of(int rank, bool is_mapped, bool has_shm_queue) const
+Reachability Window::reachability_of(int rank, const Peer &peer, bool is_mapped, bool has_shm_queue) const
 {
     return {setup_.shortcuts && !entry(rank).may_be_device,
             rank == setup_.rank,
             is_mapped,
             has_shm_queue,
-            runtime().self().native_rma && process_of(rank).native_rma,
+            runtime().self().native_rma && peer.native_rma,
             uses_ucx_atomics(),
             has_network_atomics() && !entry(rank).may_be_device};
 }
@@ -169,7 +168,7 @@ std::unique_ptr<WindowLock> Window::make_lock(Target &target) const
 // Two ranks are sure to agree on whose words are whose only if both have all ranks as local peers.
 void Window::pair_signal_words(Target &target) const noexcept
 {
-    const std::size_t ranks = table_.entries.size();
+    const std::size_t ranks = table_.size();
     if (table_.local_ranks.size() != ranks || entry(target.info.rank).local_ranks != ranks) {
         return;
     }
@@ -185,10 +184,11 @@ std::string Window::describe_protocols() const
 {
     std::map<std::string_view, std::vector<int>> ranks_by_protocols;
     for (int rank = 0; rank < size(); ++rank) {
-        const bool is_local = process_of(rank).is_local();
+        const auto peer = runtime().peers().glance(entry(rank).process);
+        const bool is_local = peer->is_local();
         const bool is_mapped = rank == setup_.rank || (is_local && has_own_memory());
-        ranks_by_protocols[osc::describe_protocols(reachability_of(rank, is_mapped, is_local))].push_back(
-            rank);
+        ranks_by_protocols[osc::describe_protocols(reachability_of(rank, *peer, is_mapped, is_local))]
+            .push_back(rank);
     }
     std::string line;
     for (const auto &[protocols, ranks] : ranks_by_protocols) {

@@ -73,11 +73,8 @@ public:
     bool is_lenient() const noexcept;
     // Whether osc/sm would have served, which takes any access at any time.
     bool is_all_shared_memory() const noexcept;
-    std::size_t remote_rank_count() const noexcept
-    {
-        return table_.entries.size() - table_.local_ranks.size();
-    }
-    const WindowEntry &entry(int rank) const noexcept { return table_.entries[rank]; }
+    std::size_t remote_rank_count() const noexcept { return table_.size() - table_.local_ranks.size(); }
+    const WindowEntry &entry(int rank) const noexcept { return table_.entry(rank); }
     // The ranks whose memory the program may be able to load and store, in order.
     std::span<const int> loadable_ranks() const noexcept;
 
@@ -100,12 +97,12 @@ public:
     Target &contact(int rank)
     {
         assert(worker_.is_locked() && has_rank(rank));
-        const auto &target = targets_[rank];
+        Target *target = targets_[rank];
         return target != nullptr ? *target : first_contact(rank);
     }
 
-    // By rank, and null for a rank that we have had no contact with.
-    std::span<const std::unique_ptr<Target>> contacts() const noexcept { return targets_; }
+    // In the order of first contact.
+    std::span<const std::unique_ptr<Target>> contacts() const noexcept { return contacts_; }
 
     bool try_report(const StalledWait &wait) override;
 
@@ -113,7 +110,7 @@ private:
     Target &first_contact(int rank);
     std::unique_ptr<Target> make_target(int rank);
     const Peer &process_of(int rank) const { return *runtime().find_peer(entry(rank).process); }
-    Reachability reachability_of(int rank, bool is_mapped, bool has_shm_queue) const;
+    Reachability reachability_of(int rank, const Peer &peer, bool is_mapped, bool has_shm_queue) const;
     void map_control(PeerInfo &info, const Peer &peer);
     void map_memory(PeerInfo &info, const Peer &peer);
     std::unique_ptr<WindowLock> make_lock(Target &target) const;
@@ -128,8 +125,8 @@ private:
     WindowTable table_;
     OwnPart own_;
     ProtoContext context_;
-    std::vector<std::unique_ptr<Target>> targets_; // by rank
-    std::size_t contacts_ = 0;
+    ZeroedArray<Target *> targets_; // by rank
+    std::vector<std::unique_ptr<Target>> contacts_;
 
     Hints hints_;
 };

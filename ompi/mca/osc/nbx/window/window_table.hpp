@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/wire/format.hpp"
+#include "opal/mca/common/nbx/shm/host_table.hpp"
 #include "opal/mca/common/nbx/transport/peer.hpp"
 
 namespace nbx::osc {
@@ -14,7 +15,7 @@ struct WindowEntry {
     std::uint64_t size = 0;
     BlockAddress control;
     BlockAddress memory;         // of an allocated window; in a shared one, only the offset into the segment
-    Address network_control = 0; // where UCX reaches the control block, if the rank offers network atomics
+    Address network_control = 0; // where UCX reaches the control block
     std::int64_t disp_unit = 1;
     std::uint32_t key_size = 0; // of the memory's packed key and the control block's after it
     std::uint32_t control_key_size = 0;
@@ -22,15 +23,39 @@ struct WindowEntry {
     std::uint32_t local_ranks = 0; // that have words after the control block
     bool offers_atomics = false;   // it asks for acc_single_intrinsic, and has what that needs
     bool may_be_device = false;    // the memory is an accelerator's, or such memory can be attached
+    bool offers_network_atomics = false;
     bool failed = false;
-    std::array<std::uint8_t, 5> unused{};
+    std::array<std::uint8_t, 4> unused{};
 };
 
 // What the ranks have told each other.
 struct WindowTable {
-    std::vector<WindowEntry> entries;
-    Blob packed_keys; // `key_stride` for each rank
-    std::size_t key_stride = 0;
+    static HostTable::Shape shape_for(std::size_t ranks, std::size_t longest_keys) noexcept
+    {
+        static_assert(alignof(WindowEntry) <= HostTable::row_alignment);
+        return {ranks, round_up(sizeof(WindowEntry) + longest_keys, HostTable::row_alignment)};
+    }
+
+    std::size_t size() const noexcept { return rows.size(); }
+    const WindowEntry &entry(std::size_t rank) const noexcept
+    {
+        return *reinterpret_cast<const WindowEntry *>(rows.row(rank).data());
+    }
+    Bytes packed_keys(std::size_t rank) const noexcept
+    {
+        return rows.row(rank).subspan(sizeof(WindowEntry), entry(rank).key_size);
+    }
+    // How many ranks have set that flag.
+    std::size_t count(bool WindowEntry::*flag) const noexcept
+    {
+        std::size_t ranks = 0;
+        for (std::size_t rank = 0; rank < size(); ++rank) {
+            ranks += entry(rank).*flag ? 1 : 0;
+        }
+        return ranks;
+    }
+
+    HostTable rows;               // for each rank its entry, and then its packed keys
     std::vector<int> local_ranks; // the ranks whose shared memory we can map, we among them
     bool uses_ucx_atomics = false;
 };

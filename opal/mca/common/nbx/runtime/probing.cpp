@@ -37,9 +37,10 @@ std::optional<Reason> Runtime::try_to_connect(const Peer &peer)
     if (peer.kernel_id != self_.kernel_id && !(peer.reaches_other_hosts && self_.reaches_other_hosts)) {
         return Reason{Cause::unreachable, {}, "ranks on two hosts both need a network device other than lo"};
     }
+    const Peer &lasting = *find_peer(peer.name); // the channel keeps a reference
     Worker &worker = *workers_.front();
     const std::lock_guard locked{worker};
-    const auto endpoint = worker.channel(peer, 0).endpoint();
+    const auto endpoint = worker.channel(lasting, 0).endpoint();
     return endpoint ? std::nullopt : std::optional{endpoint.reason()};
 }
 

@@ -4,6 +4,7 @@
 #include "opal/mca/common/nbx/progress/progress_thread.hpp"
 #include "opal/mca/common/nbx/report/reporter.hpp"
 #include "opal/mca/common/nbx/runtime/priority.hpp"
+#include "opal/mca/common/nbx/transport/peer_table.hpp"
 #include "opal/mca/common/nbx/transport/worker.hpp"
 
 #include <array>
@@ -58,10 +59,12 @@ public:
     const std::optional<Reason> &notice() const noexcept { return notice_; }
     const Priority &priority(ClientId client_id, bool across_hosts, bool lacks_shared_memory = false);
 
-    Peer *find_peer(nbx_process_name_t name) const { return peers_.find(name); }
+    PeerTable &peers() noexcept { return peers_; }
+    Peer *find_peer(nbx_process_name_t name) { return peers_.find(name); }
     Peer &add_peer(PeerAddress address) { return peers_.add(std::move(address), self_); }
     // Returns why UCX cannot reach the peer, if it cannot; the reason calls the peer `rank`. The result is
     // reused for all peers that have the same transports and are, like this one, on this host or off it.
+    // `peer` may come from PeerTable::glance.
     std::optional<Reason> probe(const Peer &peer, int rank);
 
     // What to tell the user about a peer on this host whose memory cannot be mapped.
@@ -94,7 +97,7 @@ private:
     std::mutex cache_mutex_;
     std::array<Preferences, max_clients> preferences_;
     std::map<std::pair<ClientId, bool>, Priority> priorities_;
-    std::map<std::tuple<std::string_view, bool, bool>, std::optional<Reason>> probes_;
+    std::map<std::tuple<std::string, bool, bool>, std::optional<Reason>> probes_;
 };
 
 } // namespace nbx

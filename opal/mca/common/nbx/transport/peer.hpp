@@ -62,16 +62,4 @@ struct Peer : PeerAddress {
     bool is_local() const noexcept { return memory != nullptr; }
 };
 
-// Peers by process name, since ranks are not unique across jobs. A peer lives as long as the table.
-class PeerTable {
-public:
-    Peer *find(nbx_process_name_t name) const;
-    Peer &add(PeerAddress address, const PeerAddress &self);
-
-private:
-    mutable std::mutex mutex_;
-    std::deque<Peer> peers_;
-    std::unordered_map<nbx_process_name_t, Peer *> newest_;
-};
-
 } // namespace nbx
