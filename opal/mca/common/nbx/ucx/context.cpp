@@ -101,8 +101,10 @@ Result<Context> Context::create(const std::string &transports, bool uses_rendezv
     if (!segments) {
         return segments.reason();
     }
-    if (auto failure = turn_off_tcp_keepalive(config->get())) {
-        return *failure;
+    for (const auto turn_off : {turn_off_tcp_keepalive, turn_off_tcp_puts}) {
+        if (auto failure = turn_off(config->get())) {
+            return *failure;
+        }
     }
     const LogCapture log;
     const ucp_params_t parameters = context_parameters(job);

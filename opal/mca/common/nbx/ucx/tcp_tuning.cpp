@@ -106,6 +106,15 @@ std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config)
     return is_taken ? std::nullopt : std::optional{is_taken.reason()};
 }
 
+std::optional<Reason> turn_off_tcp_puts(ucp_config_t *config)
+{
+    if (loaded_ucx_version() >= UcxVersion{1, 16, 0} || is_in_environment("TCP_PUT_ENABLE")) {
+        return std::nullopt;
+    }
+    const auto is_taken = set_for_tcp(config, "PUT_ENABLE", "n");
+    return is_taken ? std::nullopt : std::optional{is_taken.reason()};
+}
+
 void tune_rendezvous(ucp_config_t *config)
 {
     if (loaded_ucx_version() >= UcxVersion{1, 16, 0} || is_in_environment("RNDV_SCHEME")) {
@@ -131,7 +140,8 @@ std::optional<Reason> check_fit(const TcpSegments &ours, const TcpSegments &thei
 
 bool is_about_tcp_tuning(std::string_view line) noexcept
 {
-    return mentions(line, "X_SEG_SIZE=256K") || mentions(line, "KEEPIDLE=inf");
+    return mentions(line, "X_SEG_SIZE=256K") || mentions(line, "KEEPIDLE=inf") ||
+           mentions(line, "PUT_ENABLE=n");
 }
 
 } // namespace nbx
