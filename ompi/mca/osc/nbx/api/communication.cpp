@@ -112,36 +112,42 @@ template <nbx_opcode_t opcode>
     return true;
 }
 
+[[gnu::always_inline]] inline void update_block(std::byte *block, const BlockOp &op) noexcept
+{
+    if (op.opcode == NBX_COMPARE_AND_SWAP) {
+        compare_and_swap(block, op.source, op.compare, op.result, op.bytes);
+        return;
+    }
+    if (op.opcode == NBX_GET_ACCUMULATE) {
+        copy_bytes(op.result, block, op.bytes);
+    }
+    kernel_for(op.reduction)(block, 0, static_cast<const std::byte *>(op.source), 0, op.bytes, 1);
+}
+
 [[gnu::always_inline]] inline bool try_shm(Window &window, Target &target, const BlockOp &op) noexcept
 {
     Address offset = 0;
     if (!target.info.locate(target.info.extent, op.displacement, op.bytes, offset)) [[unlikely]] {
         return false;
     }
-    const bool is_atomic = op.opcode != NBX_PUT && op.opcode != NBX_GET;
-    if (is_atomic && !target.info.control->accumulate_lock.try_lock()) [[unlikely]] {
+    std::byte *block = pointer_to(target.info.mapped_base + offset);
+    AccumulateLock &lock = target.info.control->accumulate_lock;
+    if (op.opcode == NBX_PUT) {
+        copy_bytes(block, op.source, op.bytes);
+    } else if (op.opcode == NBX_GET) {
+        copy_bytes(op.result, block, op.bytes);
+    } else if (!window.has_network_atomics()) [[likely]] {
+        lock.lock();
+        update_block(block, op);
+        lock.unlock_uncounted();
+    } else if (lock.try_lock()) {
+        update_block(block, op);
+        lock.unlock();
+    } else {
         return false;
     }
     trace_issue(target.info, Protocol::shm, op.opcode, op.bytes);
     window.counters().add_mapped(op.bytes);
-    std::byte *block = pointer_to(target.info.mapped_base + offset);
-    if (op.opcode == NBX_PUT) {
-        copy_bytes(block, op.source, op.bytes);
-        return true;
-    }
-    if (op.opcode == NBX_GET) {
-        copy_bytes(op.result, block, op.bytes);
-        return true;
-    }
-    const std::lock_guard atomicity{target.info.control->accumulate_lock, std::adopt_lock};
-    if (op.opcode == NBX_COMPARE_AND_SWAP) {
-        compare_and_swap(block, op.source, op.compare, op.result, op.bytes);
-        return true;
-    }
-    if (op.opcode == NBX_GET_ACCUMULATE) {
-        copy_bytes(op.result, block, op.bytes);
-    }
-    kernel_for(op.reduction)(block, 0, static_cast<const std::byte *>(op.source), 0, op.bytes, 1);
     return true;
 }
 

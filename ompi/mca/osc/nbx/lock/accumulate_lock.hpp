@@ -24,8 +24,16 @@ struct AccumulateLock {
                ((state & waits) != 0 && turn_in(state) != static_cast<std::uint32_t>(ticket));
     }
 
-    // For a window in which no origin takes tickets. The holder only computes, so spinning is enough.
-    void lock() noexcept { take_cpu_side(); }
+    // For a window without network atomics. The holder only computes, so spinning is enough.
+    void lock() noexcept
+    {
+        if (cpu_state.exchange(held, std::memory_order_acquire) % 2 != 0) [[unlikely]] {
+            wait_for_cpu_side();
+        }
+    }
+    // In such a window nobody reads the count of unlocks, and leaving it out saves a quarter of a short
+    // accumulate.
+    void unlock_uncounted() noexcept { cpu_state.store(0, std::memory_order_release); }
     // Gives up if the card's side is in use.
     bool try_lock() noexcept
     {
