@@ -55,6 +55,7 @@ AC_CONFIG_FILES([
     ompi/tools/nbx-doctor/Makefile
     opal/mca/common/nbx/Makefile
     test/Makefile
+    test/check/Makefile
     test/mpi/Makefile
     test/startup/Makefile
     test/unit/Makefile

@@ -1,0 +1,1 @@
+# Tests of the race checker and the profile.
