@@ -1,9 +1,9 @@
 ACLOCAL_AMFLAGS = -I config/autotools -I config
 
-SUBDIRS = opal/mca/common/nbx ompi/mca/osc/nbx ompi/mca/pml/nbx ompi/tools/nbx-doctor contrib test
+SUBDIRS = opal/mca/common/nbx opal/mca/mpool/nbx ompi/mca/osc/nbx ompi/mca/pml/nbx ompi/tools/nbx-doctor contrib test
 
 EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md autogen.sh config/fallback docs \
-    ompi/mca/osc/nbx/configure.m4 ompi/mca/pml/nbx/configure.m4
+    ompi/mca/osc/nbx/configure.m4 ompi/mca/pml/nbx/configure.m4 opal/mca/mpool/nbx/configure.m4
 
 # Here rather than in contrib/, so that it is the last thing that "make install" prints.
 install-data-hook:

@@ -42,6 +42,9 @@ AC_SUBST([osc_nbx_LIBS], ["$OMPI_COMPONENT_LIBS $common_nbx_LIBS"])
 AC_SUBST([pml_nbx_CPPFLAGS], [$osc_nbx_CPPFLAGS])
 AC_SUBST([pml_nbx_LDFLAGS], [$osc_nbx_LDFLAGS])
 AC_SUBST([pml_nbx_LIBS], [$osc_nbx_LIBS])
+AC_SUBST([mpool_nbx_CPPFLAGS], [$common_nbx_CPPFLAGS])
+AC_SUBST([mpool_nbx_LDFLAGS], [$common_nbx_LDFLAGS])
+AC_SUBST([mpool_nbx_LIBS], [$common_nbx_LIBS])
 AC_SUBST([nbx_doctor_LIBS], ["$MPI_LIBS $HWLOC_LIBS $common_nbx_LIBS"])
 
 dnl The sources use none of Autoconf's definitions, and Open MPI's headers have their own PACKAGE_*.
@@ -54,6 +57,7 @@ AC_CONFIG_FILES([
     ompi/mca/pml/nbx/Makefile
     ompi/tools/nbx-doctor/Makefile
     opal/mca/common/nbx/Makefile
+    opal/mca/mpool/nbx/Makefile
     test/Makefile
     test/check/Makefile
     test/mpi/Makefile

@@ -4,7 +4,7 @@ bin_SCRIPTS = installed/nbx-env
 dist_man1_MANS = nbx-env.1
 CLEANFILES = $(noinst_SCRIPTS) $(bin_SCRIPTS)
 
-built_components = $(abs_top_builddir)/ompi/mca/osc/nbx/.libs:$(abs_top_builddir)/ompi/mca/pml/nbx/.libs
+built_components = $(abs_top_builddir)/ompi/mca/osc/nbx/.libs:$(abs_top_builddir)/ompi/mca/pml/nbx/.libs:$(abs_top_builddir)/opal/mca/mpool/nbx/.libs
 write_nbx_env = $(MKDIR_P) $(@D) && \
     sed -e "s|[@]components@|$$components|" -e 's|[@]pmix_components@|$(NBX_PMIX_COMPONENTDIR)|' \
         $(srcdir)/nbx-env.in >$@ && chmod +x $@

@@ -5,7 +5,7 @@
 layers_of() (
     tree=$(mktemp -d)
     trap 'rm -rf "$tree"' EXIT
-    mkdir -p "$tree"/{opal/mca/common,ompi/mca/{osc,pml}}/nbx
+    mkdir -p "$tree"/{opal/mca/{common,mpool},ompi/mca/{osc,pml}}/nbx
     touch "$tree"/ompi/mca/osc/nbx/{Makefile.am,Makefile.sources,configure.m4}
     while (($# > 0)); do
         echo "#include \"$2\"" | install -D /dev/stdin "$tree/$1"

@@ -7,7 +7,7 @@ install_into_tree() { "$root/contrib/install-into-tree" "$@" .; }
 in_mock_tree() {
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
-    mkdir -p "$scratch"/tree/{ompi/{mca/{osc/sm,pml},tools},opal/mca/common}
+    mkdir -p "$scratch"/tree/{ompi/{mca/{osc/sm,pml},tools},opal/mca/{common,mpool}}
     cd "$scratch/tree" || return
     printf 'major=%s\nminor=%s\n' "$1" "$2" >VERSION
     touch ompi/mca/osc/sm/{Makefile.am,osc_sm.c} ../runs
@@ -29,7 +29,7 @@ tree_files() { find . -type f ! -name configure ! -name Makefile.in -printf '%p 
 copies_every_listed_source() {
     local directory file
     install_into_tree
-    for directory in opal/mca/common/nbx ompi/mca/{osc,pml}/nbx ompi/tools/nbx-doctor; do
+    for directory in opal/mca/{common,mpool}/nbx ompi/mca/{osc,pml}/nbx ompi/tools/nbx-doctor; do
         cmp {"$root",.}/"$directory/Makefile.am"
         grep -shv '^#' "$root/$directory"/Makefile.{am,sources} |
             grep -oE '[a-z0-9_/-]+\.([ch]|[ch]pp|1)\b' >../listed || true

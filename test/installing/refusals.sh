@@ -16,7 +16,7 @@ configure_unfit_tree() {
 
 leaves_nbx_out() {
     local built
-    built=$(grep -E '^MCA_(opal_common|ompi_osc|ompi_pml)_(DSO|STATIC)_SUBDIRS =' "$1/Makefile")
+    built=$(grep -E '^MCA_(opal_common|opal_mpool|ompi_osc|ompi_pml)_(DSO|STATIC)_SUBDIRS =' "$1/Makefile")
     [[ $built == *osc/sm* && $built != *nbx* ]]
 }
 

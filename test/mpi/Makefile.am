@@ -29,6 +29,7 @@ libharness_a_SOURCES = \
     harness/libucp.hpp \
     harness/main.cpp \
     harness/model.cpp harness/model.hpp \
+    harness/mpi_memory.hpp \
     harness/output.cpp harness/output.hpp \
     harness/pages.hpp \
     harness/report.cpp harness/report.hpp \
@@ -88,7 +89,9 @@ lifecycle_test_LDFLAGS = -export-dynamic
 lifecycle_test_LDADD = $(LDADD) -ldl
 
 fast_path_test_SOURCES = \
+    fast_path/alloc_mem.cpp \
     fast_path/calls.cpp \
+    fast_path/deferred_unlock.cpp \
     fast_path/footprint.cpp \
     fast_path/hurried_fence.cpp \
     fast_path/routes.cpp \

@@ -3,7 +3,7 @@ AM_CFLAGS = -std=gnu11 $(NBX_WARNINGS)
 AM_LDFLAGS = -no-install
 LDADD = $(MPI_LIBS)
 
-check_PROGRAMS = probe counters hardships
+check_PROGRAMS = probe alloc_mem counters hardships
 
 check_LTLIBRARIES = saboteur.la pmi.la
 # Without -rpath, libtool would make an archive.

@@ -144,7 +144,7 @@ documented() {
     sed -n "/^## $2\$/,/^## /s/^| \`\\([a-z_-]*\\)\`.*/\\1/p" "$source_root/docs/$1" | sort
 }
 
-# registered osc|pml param|pvar: that component's, as Open MPI lists them.
+# registered osc|pml|mpool param|pvar: that component's, as Open MPI lists them.
 registered() {
     "$nbx_env" "$OMPI_INFO" --parsable --level 9 --param "$1" nbx | sed -n "s/^mca:$1:nbx:$2:\\([a-z_]*\\):.*/\\1/p" | sort -u
 }
@@ -239,6 +239,8 @@ repeat() {
 
 runs_without_nbx() { OMPI_MCA_osc=^nbx,ucx scratch=$work launch 2 "$@" </dev/null; }
 
+has_coll_sm() { "$OMPI_INFO" --parsable | grep '^mca:coll:sm:' >/dev/null; }
+has_small_shared_pages() { ! grep -qsE '\[(always|within_size|force)\]' /sys/kernel/mm/transparent_hugepage/shmem_enabled; }
 has_hosts() { [[ $(id -u) == 0 ]] && "$source_root/contrib/rigs/hosts" 1 true; }
 has_assertions() { [[ $(nm -D ../../ompi/mca/osc/nbx/.libs/mca_osc_nbx.so) == *__assert_fail* ]]; }
 has_no_assertions() { ! has_assertions; }

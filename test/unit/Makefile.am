@@ -8,6 +8,7 @@ unit_tests_SOURCES = $(unit_test_sources)
 unit_tests_LDFLAGS = -no-install
 unit_tests_LDADD = $(top_builddir)/ompi/mca/osc/nbx/libosc_nbx_core.la \
     $(top_builddir)/ompi/mca/pml/nbx/libpml_nbx_core.la \
+    $(top_builddir)/opal/mca/mpool/nbx/libmpool_nbx_core.la \
     $(top_builddir)/opal/mca/common/nbx/libmca_common_nbx.la $(osc_nbx_LIBS) -lgtest_main $(GTEST_LIBS)
 
 check-local: unit_tests$(EXEEXT)

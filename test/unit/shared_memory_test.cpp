@@ -29,7 +29,7 @@ protected:
     }
     std::size_t resident_bytes() const { return file_status().st_blocks * 512; }
 
-    std::unique_ptr<SharedHeap> heap = std::move(*SharedHeap::create());
+    std::unique_ptr<SharedHeap> heap = std::make_unique<SharedHeap>(*HeapFile::create());
 };
 
 TEST_F(SharedMemory, BlocksAreAlignedZeroedAndSeenThroughAView)
@@ -47,6 +47,34 @@ TEST_F(SharedMemory, BlocksAreAlignedZeroedAndSeenThroughAView)
             EXPECT_EQ(mapped->get()[size - 1], std::byte{7});
         }
     }
+}
+
+TEST_F(SharedMemory, KeepsALargeBlockOnlyOnceItsSizeHasRecurredAndZeroesIt)
+{
+    constexpr std::size_t size = 3 * mebibyte;
+    for (int round = 0; round < 3; ++round) {
+        {
+            const auto block = heap->allocate(size - round * 8192);
+            EXPECT_EQ(std::exchange(block->data()[0], std::byte{1}), std::byte{0});
+            EXPECT_EQ(std::exchange(block->data()[2 * mebibyte], std::byte{1}), std::byte{0});
+        }
+        EXPECT_EQ(resident_bytes() != 0, round != 0);
+        EXPECT_LT(resident_bytes(), mebibyte / 2);
+    }
+}
+
+TEST(SharedHeap, ARetiredOneLeavesItsRangeUnused)
+{
+    const std::shared_ptr<HeapFile> file = *HeapFile::create();
+    Extent first;
+    {
+        SharedHeap heap{file};
+        const auto block = heap.allocate(mebibyte);
+        first = block->address().extent;
+        heap.retire();
+    }
+    SharedHeap next{file};
+    EXPECT_GE(next.allocate(mebibyte)->address().extent.start, first.end());
 }
 
 TEST_F(SharedMemory, RefusesMoreThanTheHostHas)
@@ -163,7 +191,7 @@ bool is_reported_as_unmapped(const std::byte *address, const std::function<void(
 TEST(SharedHeap, TellsRegistrationCachesOfThePagesThatItGivesBack)
 {
     constexpr std::size_t size = 2 * SharedHeap::max_cached_size;
-    const auto heap = std::move(*SharedHeap::create());
+    const auto heap = std::make_unique<SharedHeap>(*HeapFile::create());
     const Block keeps_the_chunk_mapped = std::move(*heap->allocate(1));
     std::optional<Block> block = std::move(*heap->allocate(size));
     block->data()[0] = std::byte{7};

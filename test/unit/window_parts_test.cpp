@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Info keys, the wake-up timer, the choice of protocol and the engine.
 #include "ompi/mca/osc/nbx/base/status.hpp"
+#include "ompi/mca/osc/nbx/lock/striped_lock.hpp"
+#include "ompi/mca/osc/nbx/progress/pollable.hpp"
 #include "ompi/mca/osc/nbx/progress/wakeup_timer.hpp"
 #include "ompi/mca/osc/nbx/window/hints.hpp"
 #include "test/unit/window_pair.hpp"
@@ -83,6 +85,41 @@ TEST(TargetActivity, TrustsOnlyPromptAnswersOfTheProgramAndEverMoreSlowly)
     }
 }
 
+TEST(StripedLock, HasTheStripesOfAllBytesInARangeAndNoOthers)
+{
+    constexpr std::uint64_t granule = StripedLock::granule;
+    for (const std::uint64_t offset : {0UL, granule - 1, 15 * granule + 7, (1UL << 47) - 3}) {
+        StripedLock::Stripes expected = 0;
+        for (std::uint64_t bytes = 1; bytes <= 15 * granule; ++bytes) {
+            expected |= 1U << (offset + bytes - 1) / granule % StripedLock::stripe_count;
+            ASSERT_EQ(StripedLock::stripes_of(offset, bytes), expected) << bytes << " bytes at " << offset;
+        }
+        EXPECT_EQ(StripedLock::stripes_of(offset, 15 * granule + 1), UINT16_MAX);
+    }
+}
+
+TEST(Poller, VisitsWhatOnlyWaitsJustWhenItReadsTheClock)
+{
+    struct Waiting final : Pollable {
+        Outcome poll(const Clock::time_point *now) override
+        {
+            ++(now != nullptr ? with_clock : without);
+            return {false, Needs::clock};
+        }
+        int with_clock = 0;
+        int without = 0;
+    } waiting;
+    Engine &engine = test::shared_engine();
+    const std::lock_guard locked{engine.worker()};
+    engine.watch(waiting);
+    for (int poll = 0; poll < 320; ++poll) {
+        engine.progress();
+    }
+    engine.unwatch(waiting);
+    EXPECT_LE(waiting.without, 1);
+    EXPECT_EQ(waiting.with_clock, 10);
+}
+
 TEST(AccumulateLock, LetsACpuAndTheCardTakeTurns)
 {
     AccumulateLock lock{};
@@ -113,7 +150,7 @@ TEST(AccumulateLock, LetsACpuAndTheCardTakeTurns)
 bool has_atomic_lane_to_itself(const char *transports)
 {
     const auto context = Context::create(transports);
-    const auto heap = std::move(*SharedHeap::create());
+    const auto heap = std::make_unique<SharedHeap>(*HeapFile::create());
     const auto worker = std::move(*Worker::create(*context, *heap, {}, false));
     Peer self{};
     self.worker_addresses = {worker->address()};

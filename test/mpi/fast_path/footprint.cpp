@@ -1,4 +1,4 @@
-// What many windows cost on one host, with default settings.
+// What windows and wake-ups cost, with default settings. Hosts* needs two hosts.
 #include "harness/cell.hpp"
 #include "harness/epoch.hpp"
 #include "harness/stopping.hpp"
@@ -12,18 +12,22 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <filesystem>
 #include <list>
 
 namespace {
 std::atomic<int> wake_ups_sent{0};
-}
+std::atomic<bool> firewall_drops_udp{false};
+} // namespace
 
-// nbx wakes a local peer's progress thread with a datagram. The parameters' names are glibc's.
+// nbx wakes a peer's progress thread with a datagram. The parameters' names are glibc's.
 ssize_t sendto(int fd, const void *buf, size_t n, int flags, const sockaddr *addr, socklen_t addr_len)
 {
     static auto *const real = reinterpret_cast<decltype(sendto) *>(dlsym(RTLD_NEXT, "sendto"));
     wake_ups_sent += addr != nullptr && addr->sa_family == AF_UNIX ? 1 : 0;
-    return real(fd, buf, n, flags, addr, addr_len);
+    return firewall_drops_udp && addr != nullptr && addr->sa_family == AF_INET
+               ? static_cast<ssize_t>(n)
+               : real(fd, buf, n, flags, addr, addr_len);
 }
 
 namespace nbx::test {
@@ -95,6 +99,46 @@ TEST(ShortcutFootprint, WindowsShareTheWakeUpsOfASilentTarget)
         }
         EXPECT_EQ(window.load<int>(), Ints{window.rank() == 1 ? 1 : 0});
     }
+}
+
+std::ptrdiff_t descriptor_count()
+{
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {});
+}
+
+// Rank 1 leaves MPI until rank 0 has read that and answered. Returns how many descriptors rank 0 has opened
+// for it.
+std::ptrdiff_t descriptors_for_waking(std::chrono::steady_clock::duration &longest_wait)
+{
+    const Window window{Flavour::create, 2 * sizeof(int)};
+    const Epoch epoch{window, Sync::lock_all};
+    Cell{window, window.right()}.get();
+    window.barrier();
+    const std::ptrdiff_t before = descriptor_count();
+    const auto start = std::chrono::steady_clock::now();
+    if (volatile int *own = window.local<int>().data(); window.rank() == 1) {
+        for (own[0] = 1; own[1] == 0;) {
+            std::this_thread::yield();
+        }
+        return 0;
+    }
+    while (Cell{window, 1}.get() == 0) {
+    }
+    Cell{window, 1, 1}.put(1);
+    longest_wait = std::chrono::steady_clock::now() - start;
+    return descriptor_count() - before;
+}
+
+TEST(HostsWakeUp, NeedsASecondConnectionOnlyIfDatagramsGoUnanswered)
+{
+    std::chrono::steady_clock::duration waited{};
+    const std::ptrdiff_t opened = descriptors_for_waking(waited);
+    // A crowded machine can keep the target from answering for so long that it looks like a firewall.
+    EXPECT_TRUE(opened <= 0 || waited > std::chrono::milliseconds{200}) << opened << " descriptors";
+
+    firewall_drops_udp = true;
+    descriptors_for_waking(waited);
+    firewall_drops_udp = false;
 }
 
 // Every stock component but osc/sm refuses this.

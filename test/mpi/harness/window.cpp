@@ -1,5 +1,6 @@
 #include "harness/window.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <ostream>
 
@@ -11,12 +12,22 @@ std::ostream &operator<<(std::ostream &out, Flavour flavour)
     return out << names.at(static_cast<std::size_t>(flavour));
 }
 
+bool alloc_mem_is_default()
+{
+    return std::getenv("NBX_TEST_ALLOC_MEM") != nullptr && rank_in(MPI_COMM_WORLD) % 3 != 2;
+}
+
 Window::Window(Flavour flavour, std::size_t bytes, const WindowOptions &options)
     : flavour_{flavour}, bytes_{bytes}, comm_{flavour == Flavour::shared ? Comm::same_host(options.comm)
                                                                          : Comm::borrowed(options.comm)},
       rank_{rank_in(comm())}
 {
-    if (flavour == Flavour::create || flavour == Flavour::dynamic) {
+    const bool brings_memory = flavour == Flavour::create || flavour == Flavour::dynamic;
+    if (brings_memory && options.on_alloc_mem) {
+        constexpr std::size_t margin = 48;
+        mpi_memory_ = alloc_mem(bytes + 2 * margin);
+        base_ = &mpi_memory_[margin];
+    } else if (brings_memory) {
         own_memory_.resize(bytes);
         base_ = own_memory_.data();
     }

@@ -3,6 +3,7 @@
 
 #include "harness/bytes.hpp"
 #include "harness/handles.hpp"
+#include "harness/mpi_memory.hpp"
 
 #include <array>
 #include <cstdint>
@@ -18,10 +19,15 @@ inline constexpr std::array every_flavour{Flavour::allocate, Flavour::create, Fl
 
 std::ostream &operator<<(std::ostream &out, Flavour flavour);
 
+bool alloc_mem_is_default();
+
 struct WindowOptions {
     MPI_Comm comm = MPI_COMM_WORLD; // a shared window takes the part of it that is on this host
     int disp_unit = 1;              // always 1 in a dynamic window
     Hints hints{};
+    // For a created or a dynamic window: it lies inside a block from MPI_Alloc_mem. NBX_TEST_ALLOC_MEM makes
+    // that the default on two ranks in three.
+    bool on_alloc_mem = alloc_mem_is_default();
 };
 
 class Window : Pinned {
@@ -77,6 +83,7 @@ private:
     Comm comm_;
     int rank_;
     Bytes own_memory_;
+    MpiMemory mpi_memory_;
     void *base_ = nullptr;
     MPI_Win win_ = MPI_WIN_NULL;
     std::vector<MPI_Aint> bases_;

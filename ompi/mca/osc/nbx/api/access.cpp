@@ -7,6 +7,7 @@
 #include "ompi/mca/osc/nbx/glue/services.h"
 #include "ompi/mca/osc/nbx/proto/protocols.hpp"
 #include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
+#include "ompi/mca/osc/nbx/sync/deferred_unlock.hpp"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 
 using namespace nbx;
@@ -100,7 +101,8 @@ Status issue_checked(Window &window, Target &target, Transfer &transfer, const S
             guard.unlock();
         }
         trace_issue(target.info, Protocol::shm, transfer.opcode, transfer.bytes);
-        if (try_issue_by_shm(target.info, window.counters(), transfer)) [[likely]] {
+        if (try_issue_by_shm(target.info, target.info.mapped_base, window.counters(), transfer, span))
+            [[likely]] {
             return {};
         }
     }
@@ -117,8 +119,9 @@ bool needs_final_regions(const Window &window, const Target &target, const nbx_a
                          std::uint64_t bytes) noexcept
 {
     const bool is_move = call.opcode == NBX_PUT || call.opcode == NBX_GET;
-    return window.is_dynamic() && (!window.maps_purely() || window.has_network_atomics() ||
-                                   (is_move && bytes >= target.info.protocols.min_rma));
+    return window.is_dynamic() &&
+           (!window.maps_purely() || window.has_network_atomics() ||
+            (is_move && bytes >= std::min(target.info.protocols.min_rma, target.info.protocols.min_cma)));
 }
 
 Status check_range_and_issue(Window &window, Target &target, const nbx_access_t &call, const Sizes &sizes,
@@ -163,7 +166,10 @@ Status check_epoch_and_issue(Window &window, const nbx_access_t &call, WorkerGua
     if (target == nullptr || window.is_dynamic() || !is_plainly_mapped(window, *target, sizes.target)) {
         guard.lock();
         window.engine().enter(call.call);
-        if (Status status = window.engine().health(); !status.ok()) {
+        if (Status status = first_failure(
+                window.engine().health(),
+                complete_deferred_unless_for(window, target != nullptr ? call.rank : MPI_PROC_NULL));
+            !status.ok()) {
             return status;
         }
     }

@@ -3,6 +3,7 @@
 // first contact. It leaves all else, errors included, to the general path in access.cpp.
 #include "ompi/mca/osc/nbx/api/core.h"
 #include "ompi/mca/osc/nbx/proto/protocols.hpp"
+#include "ompi/mca/osc/nbx/proto/shm_word.hpp"
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
 using namespace nbx;
@@ -124,31 +125,58 @@ template <nbx_opcode_t opcode>
     kernel_for(op.reduction)(block, 0, static_cast<const std::byte *>(op.source), 0, op.bytes, 1);
 }
 
-[[gnu::always_inline]] inline bool try_shm(Window &window, Target &target, const BlockOp &op) noexcept
+[[gnu::always_inline]] inline bool try_update_block(const PeerInfo &peer, Address offset, std::byte *block,
+                                                    const BlockOp &op) noexcept
 {
-    Address offset = 0;
-    if (!target.info.locate(target.info.extent, op.displacement, op.bytes, offset)) [[unlikely]] {
+    if (peer.has_network_atomics) [[unlikely]] {
+        const std::unique_lock atomicity{peer.control->accumulate_lock, std::try_to_lock};
+        if (atomicity) {
+            update_block(block, op);
+        }
+        return atomicity.owns_lock();
+    }
+    if (!StripedLock::is_in_one_granule(offset, op.bytes)) [[unlikely]] {
         return false;
     }
-    std::byte *block = pointer_to(target.info.mapped_base + offset);
-    AccumulateLock &lock = target.info.control->accumulate_lock;
+
+    const std::lock_guard atomicity{peer.control->stripes.stripe_at(offset)};
+    update_block(block, op);
+    return true;
+}
+
+[[gnu::always_inline]] inline bool try_access_block(Window &window, Target &target, Address offset,
+                                                    std::byte *block, const BlockOp &op) noexcept
+{
     if (op.opcode == NBX_PUT) {
         copy_bytes(block, op.source, op.bytes);
     } else if (op.opcode == NBX_GET) {
         copy_bytes(op.result, block, op.bytes);
-    } else if (!window.has_network_atomics()) [[likely]] {
-        lock.lock();
-        update_block(block, op);
-        lock.unlock_uncounted();
-    } else if (lock.try_lock()) {
-        update_block(block, op);
-        lock.unlock();
-    } else {
+    } else if (!try_update_block(target.info, offset, block, op)) [[unlikely]] {
         return false;
     }
     trace_issue(target.info, Protocol::shm, op.opcode, op.bytes);
     window.counters().add_mapped(op.bytes);
     return true;
+}
+
+[[gnu::always_inline]] inline bool try_shm(Window &window, Target &target, const BlockOp &op) noexcept
+{
+    Address offset = 0;
+    return target.info.locate(target.info.extent, op.displacement, op.bytes, offset) &&
+           try_access_block(window, target, offset, pointer_to(target.info.mapped_base + offset), op);
+}
+
+// For an attached region that we have mapped. The worker lock keeps it from being revoked meanwhile.
+[[gnu::always_inline]] inline bool try_shm_in_region(Window &window, Target &target,
+                                                     const BlockOp &op) noexcept
+{
+    OriginState &outgoing = target.outgoing;
+    Address offset = 0;
+    return op.bytes < window.engine().parameters().min_split_copy &&
+           target.info.locate(outgoing.region_in_use, op.displacement, op.bytes, offset) &&
+           target.epoch.poll_grant() && !outgoing.has_unacked_batches() &&
+           try_access_block(window, target, offset,
+                            outgoing.region_mapping + (offset - outgoing.region_in_use.start), op);
 }
 
 // A copy that is long enough to share with the target is left to the general path.
@@ -170,6 +198,14 @@ template <nbx_opcode_t opcode>
 
 using Attempt = bool(Window &, Target &, const BlockOp &) noexcept;
 
+template <Attempt attempt>
+[[gnu::always_inline]] inline bool unless_region_is_mapped(Window &window, Target &target,
+                                                           const BlockOp &op) noexcept
+{
+    return target.outgoing.region_mapping == nullptr ? attempt(window, target, op)
+                                                     : try_shm_in_region(window, target, op);
+}
+
 // Waiting for the worker lock is left to the general path.
 template <Attempt attempt>
 [[gnu::always_inline]] inline bool with_worker_lock(Window &window, Target &target,
@@ -183,22 +219,81 @@ template <Attempt attempt>
     return is_done;
 }
 
+[[gnu::always_inline]] inline bool try_update(Window &window, const BlockOp &op) noexcept
+{
+    Target *target = window.epochs().open_target(op.rank);
+    if (target == nullptr || kernel_for(op.reduction) == nullptr) [[unlikely]] {
+        return false;
+    }
+    const Protocol protocol = target->info.protocols.for_atomics;
+    return protocol == Protocol::shm
+               ? try_shm(window, *target, op)
+               : protocol != Protocol::amo &&
+                     with_worker_lock<unless_region_is_mapped<try_update_by_am>>(window, *target, op);
+}
+
 [[gnu::always_inline]] inline int update(nbx_window_t *handle, const BlockOp &op) noexcept
 {
     Window &window = Window::from(handle);
-    Target *target = window.epochs().open_target(op.rank);
-    if (target != nullptr && kernel_for(op.reduction) != nullptr) [[likely]] {
-        const Protocol protocol = target->info.protocols.for_atomics;
-        if (protocol == Protocol::shm
-                ? try_shm(window, *target, op)
-                : protocol != Protocol::amo && with_worker_lock<try_update_by_am>(window, *target, op))
-            [[likely]] {
-            return MPI_SUCCESS;
-        }
+    if (try_update(window, op)) [[likely]] {
+        return MPI_SUCCESS;
     }
     // A copy, so that the fields above can stay in registers.
     return in_general(window, {op.opcode, op.reduction, op.source, op.compare, op.result, op.bytes, op.rank,
                                op.displacement});
+}
+
+// Tried before all else, for one element on mapped memory.
+[[gnu::always_inline]] inline bool try_word(nbx_window_t *handle, const WordUpdate &update, std::size_t bytes,
+                                            int rank, std::ptrdiff_t displacement) noexcept
+{
+    Window &window = Window::from(handle);
+    const Target *target = window.epochs().open_target(rank);
+    Address offset = 0;
+    if (target == nullptr || target->info.stripes == nullptr || bytes != traits_of(update.reduction).size ||
+        !target->info.locate(target->info.extent, displacement, bytes, offset) ||
+        !StripedLock::is_in_one_granule(offset, bytes)) {
+        return false;
+    }
+    StripedLock::Stripe &stripe = target->info.stripes->stripe_at(offset);
+    std::byte *element = pointer_to(target->info.mapped_base + offset);
+    if (!(bytes == 8 ? try_update_word<std::uint64_t>(stripe, element, update)
+                     : bytes == 4 && try_update_word<std::uint32_t>(stripe, element, update))) {
+        return false;
+    }
+    trace_issue(target->info, Protocol::shm,
+                update.compare != nullptr ? NBX_COMPARE_AND_SWAP
+                                          : (update.result != nullptr ? NBX_GET_ACCUMULATE : NBX_ACCUMULATE),
+                bytes);
+    window.counters().add_mapped(bytes);
+    return true;
+}
+
+[[gnu::noinline]] int accumulate_block(nbx_window_t *window, const void *source, std::size_t bytes, int rank,
+                                       std::ptrdiff_t displacement, Reduction reduction) noexcept
+{
+    return update(window, {NBX_ACCUMULATE, reduction, source, nullptr, nullptr, bytes, rank, displacement});
+}
+
+[[gnu::noinline]] int fetch_and_op_block(nbx_window_t *window, const void *source, void *result, int rank,
+                                         std::ptrdiff_t displacement, Reduction reduction) noexcept
+{
+    // Programs pass one variable as both operand and result, and other components let them.
+    const std::size_t bytes = traits_of(reduction).size;
+    std::array<std::byte, max_element_size> operand; // NOLINT(*-member-init): unused with MPI_NO_OP
+    if (reduction.op != NBX_OP_NO_OP) {
+        copy_bytes(operand.data(), source, bytes);
+    }
+    return update(
+        window, {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
+}
+
+[[gnu::noinline]] int compare_and_swap_block(nbx_window_t *window, const void *source, const void *compare,
+                                             void *result, int rank, std::ptrdiff_t displacement,
+                                             Reduction reduction) noexcept
+{
+    return update(window, {NBX_COMPARE_AND_SWAP, reduction, source, compare, result,
+                           traits_of(reduction).size, rank, displacement});
 }
 
 // A put or get has a function for each protocol, with all arguments in registers, so that none pays for the
@@ -237,9 +332,12 @@ struct Move {
         case Protocol::rma:
             return by<with_worker_lock<try_rma>>(buffer, window, bytes, *target, displacement);
         case Protocol::cma:
-            return by<with_worker_lock<try_cma>>(buffer, window, bytes, *target, displacement);
+            return by<with_worker_lock<unless_region_is_mapped<try_cma>>>(buffer, window, bytes, *target,
+                                                                          displacement);
         case Protocol::shm: return by<try_shm>(buffer, window, bytes, *target, displacement);
-        default: return by<with_worker_lock<try_am>>(buffer, window, bytes, *target, displacement);
+        default:
+            return by<with_worker_lock<unless_region_is_mapped<try_am>>>(buffer, window, bytes, *target,
+                                                                         displacement);
         }
     }
 };
@@ -259,27 +357,33 @@ int nbx_get(void *result, nbx_window_t *window, size_t bytes, int rank, ptrdiff_
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,
                    nbx_reduction_t reduction)
 {
-    return update(window, {NBX_ACCUMULATE, reduction, source, nullptr, nullptr, bytes, rank, displacement});
+    return try_word(window, {reduction, source, nullptr, nullptr}, bytes, rank, displacement)
+               ? MPI_SUCCESS
+               : accumulate_block(window, source, bytes, rank, displacement, reduction);
+}
+
+bool nbx_try_get_accumulate(nbx_window_t *window, const void *source, void *result, size_t bytes, int rank,
+                            ptrdiff_t displacement, nbx_reduction_t reduction)
+{
+    return try_update(Window::from(window),
+                      {NBX_GET_ACCUMULATE, reduction, source, nullptr, result, bytes, rank, displacement});
 }
 
 int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int rank, ptrdiff_t displacement,
                      nbx_reduction_t reduction)
 {
-    // Programs pass one variable as both operand and result, and other components let them.
-    const std::size_t bytes = traits_of(reduction).size;
-    std::array<std::byte, max_element_size> operand; // NOLINT(*-member-init): unused with MPI_NO_OP
-    if (reduction.op != NBX_OP_NO_OP) {
-        copy_bytes(operand.data(), source, bytes);
-    }
-    return update(
-        window, {NBX_GET_ACCUMULATE, reduction, operand.data(), nullptr, result, bytes, rank, displacement});
+    return try_word(window, {reduction, source, nullptr, result}, traits_of(reduction).size, rank,
+                    displacement)
+               ? MPI_SUCCESS
+               : fetch_and_op_block(window, source, result, rank, displacement, reduction);
 }
 
 int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result,
                          int rank, ptrdiff_t displacement, nbx_element_t element)
 {
     const Reduction reduction{NBX_OP_REPLACE, static_cast<std::uint8_t>(element)};
-    const std::size_t bytes = traits_of(reduction).size;
-    return update(window,
-                  {NBX_COMPARE_AND_SWAP, reduction, source, compare, result, bytes, rank, displacement});
+    return try_word(window, {reduction, source, compare, result}, traits_of(reduction).size, rank,
+                    displacement)
+               ? MPI_SUCCESS
+               : compare_and_swap_block(window, source, compare, result, rank, displacement, reduction);
 }

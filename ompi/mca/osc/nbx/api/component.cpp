@@ -3,10 +3,12 @@
 #include "ompi/mca/osc/nbx/setup/component.hpp"
 #include "ompi/mca/osc/nbx/api/core.h"
 #include "ompi/mca/osc/nbx/glue/services.h"
+#include "ompi/mca/osc/nbx/setup/host_register.hpp"
 #include "ompi/mca/osc/nbx/setup/lifetime.hpp"
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
 #include "opal/mca/common/nbx/config/parameters.hpp"
+#include "opal/mca/common/nbx/shm/program_heap.hpp"
 
 using namespace nbx::osc;
 
@@ -40,10 +42,18 @@ try {
     return true; // our own query will end the job
 }
 
+void nbx_component_announce(void)
+{
+    HostRegister::sign();
+}
+
 bool nbx_component_init(const nbx_parameters_t *parameters, int verbosity)
 {
     const std::lock_guard lock{life_cycle};
     verbose_log.set_level(verbosity);
+    if (parameters->shared.shortcuts && nbx_local_peer_count() != 0) {
+        nbx::ask_for_program_heap();
+    }
     component = new (std::nothrow)
         Component{*parameters, std::exchange(mistake_in_parameters, {}), totals_of_past_sessions};
     return component != nullptr;
@@ -56,6 +66,7 @@ void nbx_component_finalize(void)
         totals_of_past_sessions = component->totals();
     }
     delete std::exchange(component, nullptr);
+    HostRegister::remove();
 }
 
 const char *nbx_counter_name(size_t index)

@@ -16,6 +16,8 @@ void nbx_register_table(const nbx_parameter_table_t *table);
 bool nbx_component_is_everywhere(struct ompi_communicator_t *comm);
 /* Says that nbx was built for another Open MPI. Does not return if the program cannot go on. */
 void nbx_report_abi_mismatch(const nbx_creation_t *creation, const char *mismatch);
+/* Called once the modex entries are published. */
+void nbx_component_announce(void);
 bool nbx_component_init(const nbx_parameters_t *parameters, int verbosity);
 void nbx_component_finalize(void);
 int nbx_component_progress(void);
@@ -50,6 +52,9 @@ int nbx_put(const void *source, nbx_window_t *window, size_t bytes, int rank, pt
 int nbx_get(void *result, nbx_window_t *window, size_t bytes, int rank, ptrdiff_t displacement);
 int nbx_accumulate(nbx_window_t *window, const void *source, size_t bytes, int rank, ptrdiff_t displacement,
                    nbx_reduction_t reduction);
+/* False leaves the call to the general path. */
+bool nbx_try_get_accumulate(nbx_window_t *window, const void *source, void *result, size_t bytes, int rank,
+                            ptrdiff_t displacement, nbx_reduction_t reduction);
 int nbx_fetch_and_op(nbx_window_t *window, const void *source, void *result, int rank, ptrdiff_t displacement,
                      nbx_reduction_t reduction);
 int nbx_compare_and_swap(nbx_window_t *window, const void *source, const void *compare, void *result,

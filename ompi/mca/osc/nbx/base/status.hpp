@@ -39,6 +39,11 @@ private:
     std::unique_ptr<Error> error_;
 };
 
+inline Status first_failure(Status first, Status second) noexcept
+{
+    return first.ok() ? std::move(second) : std::move(first);
+}
+
 struct Hex {
     std::uint64_t value;
 };

@@ -156,6 +156,7 @@ typedef struct {
     char *remote_atomics;
     bool replace_ucx;
     bool report;
+    bool defer_unlock;
     bool no_locks;
     bool acc_single_intrinsic;
     nbx_shared_parameters_t shared;

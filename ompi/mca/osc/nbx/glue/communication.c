@@ -155,6 +155,15 @@ __attribute__((noinline)) static int accumulate_any(const void *origin, nbx_coun
                        win, NULL);
 }
 
+__attribute__((noinline)) static int
+get_accumulate_any(const void *origin, nbx_count_t origin_count, ompi_datatype_t *origin_type, void *result,
+                   nbx_count_t result_count, ompi_datatype_t *result_type, int rank, ptrdiff_t displacement,
+                   nbx_count_t target_count, ompi_datatype_t *target_type, ompi_op_t *op, ompi_win_t *win)
+{
+    return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank,
+                           displacement, target_count, target_type, op, win, NULL);
+}
+
 __attribute__((noinline)) static int fetch_and_op_any(const void *origin, void *result, ompi_datatype_t *type,
                                                       int rank, ptrdiff_t displacement, ompi_op_t *op,
                                                       ompi_win_t *win)
@@ -223,8 +232,18 @@ static int get_accumulate(const void *origin, nbx_count_t origin_count, ompi_dat
                           ptrdiff_t displacement, nbx_count_t target_count, ompi_datatype_t *target_type,
                           ompi_op_t *op, ompi_win_t *win)
 {
-    return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type, rank,
-                           displacement, target_count, target_type, op, win, NULL);
+    const nbx_reduction_t reduction = reduction_of(op, nbx_element_of_predefined(target_type));
+    if (OPAL_LIKELY(reduction.element != NBX_ELEMENT_OPAQUE &&
+                    are_same_block(result_count, result_type, target_count, target_type) &&
+                    (reduction.op == NBX_OP_NO_OP ||
+                     are_same_block(origin_count, origin_type, target_count, target_type)) &&
+                    nbx_try_get_accumulate(nbx_window_of(win), origin, result,
+                                           target_count * target_type->super.size, rank, displacement,
+                                           reduction))) {
+        return MPI_SUCCESS;
+    }
+    return get_accumulate_any(origin, origin_count, origin_type, result, result_count, result_type, rank,
+                              displacement, target_count, target_type, op, win);
 }
 
 static int fetch_and_op(const void *origin, void *result, ompi_datatype_t *type, int rank,
@@ -257,7 +276,7 @@ void nbx_add_communication(ompi_osc_base_module_t *module)
     module->osc_accumulate = general ? accumulate_any : accumulate;
     module->osc_fetch_and_op = general ? fetch_and_op_any : fetch_and_op;
     module->osc_compare_and_swap = general ? compare_and_swap_any : compare_and_swap;
-    module->osc_get_accumulate = get_accumulate;
+    module->osc_get_accumulate = general ? get_accumulate_any : get_accumulate;
     module->osc_rput = rput;
     module->osc_rget = rget;
     module->osc_raccumulate = raccumulate;

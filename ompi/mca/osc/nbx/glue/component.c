@@ -54,6 +54,9 @@ static int component_open(void)
                     nbx_modex_put_number(NBX_OSC_MODEX_KEY, NBX_OSC_WIRE_VERSION))) {
         return OMPI_ERR_NOT_AVAILABLE;
     }
+    if (fits()) {
+        nbx_component_announce();
+    }
     return OMPI_SUCCESS;
 }
 
@@ -144,4 +147,4 @@ ompi_osc_base_component_t mca_osc_nbx_component = {
     .osc_select = component_select,
     .osc_finalize = component_finalize,
 };
-NBX_COMPONENT_INIT(osc)
+NBX_COMPONENT_INIT(ompi, osc)

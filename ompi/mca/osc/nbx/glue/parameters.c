@@ -35,6 +35,9 @@ static const nbx_parameter_t table[] = {
     {"remote_atomics", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_parameters.remote_atomics,
      "How locks and accumulates reach a rank on another host: network uses UCX's atomics, message uses the "
      "target's CPU, and auto chooses, using network only where the card does the atomics"},
+    {"defer_unlock", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.defer_unlock,
+     "Let MPI_Win_unlock return before an epoch that only wrote has reached another host; no MPI call can "
+     "tell, but files and signals can. It needs pml/nbx"},
     {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.shared.workers,
      "UCX workers over which windows are spread, at most 64; 0 means one, or with "
      "MPI_THREAD_MULTIPLE one for each core of the process, up to four"},

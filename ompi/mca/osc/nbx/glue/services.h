@@ -50,6 +50,10 @@ size_t nbx_world_size(void);
  */
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
 void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);
+bool nbx_pml_is_nbx(void);
+/* The name of a collective component that may be in use and may not go through the pml, or NULL. */
+const char *nbx_collectives_beside_pml(void);
+
 /* Notes on a communicator: the priority that its ranks have agreed on for any window, and for a shared one.
  * The third is there if they keep their tables once a host.
  * These return false if there is no such note, or no memory for it. */

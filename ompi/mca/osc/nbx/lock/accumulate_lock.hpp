@@ -7,8 +7,8 @@
 
 namespace nbx::osc {
 
-// Makes the accumulates on one rank's part of a window atomic against each other. It lies in the control
-// block, and starts as zero.
+// Makes the accumulates on one rank's part of a window with network atomics atomic against each other. It
+// lies in the control block, and starts as zero.
 //
 // A network card's atomics are not atomic against a CPU's, so the lock has two sides, and each side only
 // reads the other's words. CPUs compete for `cpu_state`. Origins that use the card take tickets;
@@ -24,16 +24,6 @@ struct AccumulateLock {
                ((state & waits) != 0 && turn_in(state) != static_cast<std::uint32_t>(ticket));
     }
 
-    // For a window without network atomics. The holder only computes, so spinning is enough.
-    void lock() noexcept
-    {
-        if (cpu_state.exchange(held, std::memory_order_acquire) % 2 != 0) [[unlikely]] {
-            wait_for_cpu_side();
-        }
-    }
-    // In such a window nobody reads the count of unlocks, and leaving it out saves a quarter of a short
-    // accumulate.
-    void unlock_uncounted() noexcept { cpu_state.store(0, std::memory_order_release); }
     // Gives up if the card's side is in use.
     bool try_lock() noexcept
     {

@@ -24,7 +24,8 @@ public:
 private:
     bool start_request(LockType type) noexcept override
     {
-        static_assert(static_cast<int>(LockType::lock_all) + 1 == wire::lock_type);
+        static_assert(static_cast<int>(LockType::lock_all) + 1 == wire::lock_type &&
+                      static_cast<int>(LockType::exclusive) + 1 == wire::exclusive_lock);
         batch_ = outbox_.add_flags(static_cast<std::uint8_t>(static_cast<int>(type) + 1));
         return false;
     }

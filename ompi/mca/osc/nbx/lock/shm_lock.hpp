@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/lock/window_lock.hpp"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <optional>
 
@@ -53,13 +54,52 @@ public:
     {
     }
 
+    // For the fast paths: what request() and finish_release() do, but with no call. The first returns whether
+    // the lock is held, and may be used only if is_worth_a_ticket().
+    bool is_worth_a_ticket(LockType type) const noexcept { return !shares_cores_ || !lock_.would_wait(type); }
+
+    [[gnu::always_inline]] bool take_ticket(LockType type) noexcept
+    {
+        ticket_.earlier_requests = lock_.request(type).earlier_requests;
+        ticket_.type = type;
+        ticket_.is_held = lock_.is_free_for(ticket_);
+        note_.write(own_rank_, ticket_);
+        set_state(ticket_.is_held ? State::held : State::waiting);
+        return ticket_.is_held;
+    }
+
+    [[gnu::always_inline]] void release_ticket() noexcept
+    {
+        note_.erase();
+        lock_.release(ticket_);
+        set_state(State::unlocked);
+    }
+
 private:
     bool start_request(LockType type) noexcept override
     {
+        if (!is_worth_a_ticket(type)) [[unlikely]] {
+            ticket_ = {.type = type};
+            takes_ticket_at_ = std::chrono::steady_clock::now() + max_wait_without_ticket;
+            return false;
+        }
         ticket_ = lock_.request(type);
-        return poll_request();
+        return try_acquire();
     }
+
     bool poll_request() noexcept override
+    {
+        if (takes_ticket_at_) {
+            if (lock_.would_wait(ticket_.type) && std::chrono::steady_clock::now() < *takes_ticket_at_) {
+                return false;
+            }
+            takes_ticket_at_.reset();
+            ticket_ = lock_.request(ticket_.type);
+        }
+        return try_acquire();
+    }
+
+    bool try_acquire() noexcept
     {
         lock_.try_acquire(ticket_);
         note_.write(own_rank_, ticket_);
@@ -67,14 +107,23 @@ private:
     }
     void release() noexcept override
     {
-        note_.erase();
-        lock_.release(ticket_);
+        // Only a call that has failed gives up a request before it has a ticket.
+        if (!std::exchange(takes_ticket_at_, std::nullopt)) {
+            release_ticket();
+        }
     }
+
+    // Where ranks share cores, the next ticket's owner is often not running, and then the lock stands idle
+    // until it is. So a request first waits for the lock to be free, and takes a place in the queue only
+    // after this long.
+    static constexpr std::chrono::milliseconds max_wait_without_ticket{2};
 
     TicketLock &lock_;
     LockNote &note_;
     int own_rank_;
+    bool shares_cores_ = nbx_ranks_outnumber_cores();
     TicketLock::Ticket ticket_;
+    std::optional<std::chrono::steady_clock::time_point> takes_ticket_at_;
 };
 
 } // namespace nbx::osc

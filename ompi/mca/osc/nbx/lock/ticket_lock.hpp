@@ -40,17 +40,34 @@ public:
         return {type == LockType::lock_all ? requests_.load() : requests_.fetch_add(weight(type)), type};
     }
 
+    // Whether an earlier ticket would be in the way of a new one.
+    bool would_wait(LockType type) const noexcept
+    {
+        const std::uint64_t releases = releases_.load();
+        return type == LockType::exclusive
+                   ? releases != requests_.load()
+                   : type == LockType::shared && writers_between(releases, requests_.load()) != 0;
+    }
+
+    bool is_free_for(const Ticket &ticket) const noexcept
+    {
+        return ticket.type != LockType::lock_all && releases_.load() == ticket.earlier_requests &&
+               lock_all_readers_.load() == 0;
+    }
+
     // Call this until it returns true.
     bool try_acquire(Ticket &ticket) noexcept
     {
-        const bool is_free = ticket.type != LockType::lock_all &&
-                             releases_.load() == ticket.earlier_requests && lock_all_readers_.load() == 0;
-        return ticket.is_held = ticket.is_held || is_free || acquire_among_others(ticket);
+        return ticket.is_held = ticket.is_held || is_free_for(ticket) || acquire_among_others(ticket);
     }
 
     void release(const Ticket &ticket) noexcept
     {
-        if (ticket.type != LockType::lock_all) {
+        if (ticket.type == LockType::exclusive && ticket.is_held) {
+            // Nobody else releases meanwhile, and nobody may look at the memory before they have seen this
+            // store.
+            releases_.store(ticket.earlier_requests + weight(ticket.type), std::memory_order_release);
+        } else if (ticket.type != LockType::lock_all) {
             releases_.fetch_add(weight(ticket.type));
         } else if (ticket.is_counted) {
             lock_all_readers_.fetch_sub(one_reader(ticket.phase));

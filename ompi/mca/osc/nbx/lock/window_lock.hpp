@@ -50,13 +50,16 @@ public:
         state_ = State::unlocked;
     }
 
-private:
+protected:
     enum class State : std::uint8_t { unlocked, waiting, held };
 
+    void set_state(State state) noexcept { state_ = state; }
+
+private:
     // These two return whether the lock is held now.
     virtual bool start_request(LockType type) noexcept = 0;
     virtual bool poll_request() noexcept = 0;
-    // It must also order the epoch's stores before later loads.
+    // Unless the lock was exclusive, it must also order the epoch's stores before later loads.
     virtual void release() noexcept = 0;
 
     Enforcer enforcer_;

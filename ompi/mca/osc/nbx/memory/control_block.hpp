@@ -6,6 +6,7 @@
 #include "ompi/mca/osc/nbx/lock/accumulate_lock.hpp"
 #include "ompi/mca/osc/nbx/lock/network_lock.hpp"
 #include "ompi/mca/osc/nbx/lock/shm_lock.hpp"
+#include "ompi/mca/osc/nbx/lock/striped_lock.hpp"
 #include "opal/mca/common/nbx/shm/split_copy.hpp"
 #include "opal/mca/common/nbx/util/spin.hpp"
 
@@ -40,7 +41,8 @@ struct ControlBlock {
     alignas(false_sharing_range) SplitCopy own_copy;
     alignas(false_sharing_range) TicketLock window_lock;
     NetworkLockWords network_lock; // in place of window_lock, if the window has network atomics
-    alignas(false_sharing_range) AccumulateLock accumulate_lock;
+    alignas(false_sharing_range) StripedLock stripes;
+    alignas(false_sharing_range) AccumulateLock accumulate_lock; // in place of stripes, with network atomics
     // For each round of the barrier, the last barrier in which our partner has reached it.
     alignas(false_sharing_range) std::array<std::atomic<std::uint32_t>, max_rounds> arrivals;
 };

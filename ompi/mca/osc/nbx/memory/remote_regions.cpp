@@ -18,11 +18,11 @@ Result<ucp_rkey_h> RemoteRegion::key_for(ucp_ep_h endpoint)
     return key.get();
 }
 
-void RemoteRegions::learn(const Span &span, Bytes packed_key)
+void RemoteRegions::learn(const Span &span, Bytes packed_key, SharedBytes mapping)
 {
     // Two threads may have asked about the same region.
     if (span.size != 0 && known_.overlapping(span) == nullptr) {
-        known_.insert({span, {packed_key.begin(), packed_key.end()}, nullptr});
+        known_.insert({span, {packed_key.begin(), packed_key.end()}, nullptr, std::move(mapping)});
     }
 }
 

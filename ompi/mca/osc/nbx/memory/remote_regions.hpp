@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/memory/region_map.hpp"
 #include "opal/mca/common/nbx/report/reason.hpp"
+#include "opal/mca/common/nbx/shm/heap.hpp"
 #include "opal/mca/common/nbx/ucx/handles.hpp"
 #include "opal/mca/common/nbx/util/bytes.hpp"
 
@@ -11,6 +12,7 @@ namespace nbx::osc {
 struct RemoteRegion : Span {
     Blob packed_key; // empty if only messages reach the region
     RemoteKey key;
+    SharedBytes mapping; // of an attached region that lies in a local peer's shared heap
 
     // Unpacks the key on first use.
     Result<ucp_rkey_h> key_for(ucp_ep_h endpoint);
@@ -26,7 +28,7 @@ public:
         RemoteRegion *region = find(span.start);
         return region != nullptr && region->contains(span) && !region->packed_key.empty() ? region : nullptr;
     }
-    void learn(const Span &span, Bytes packed_key);
+    void learn(const Span &span, Bytes packed_key, SharedBytes mapping = nullptr);
     // A transfer may still hold the region's key, so that is only retired.
     void forget(Address start);
 

@@ -3,46 +3,44 @@
 
 namespace nbx::osc {
 
-void Poller::unwatch(Pollable &item) noexcept
-{
-    assert(worker_.is_locked());
-    if (item.index_ != Pollable::not_watched) {
-        watched_.back()->index_ = item.index_;
-        watched_[item.index_] = watched_.back();
-        watched_.pop_back();
-        item.index_ = Pollable::not_watched;
-    }
-}
-
 unsigned Poller::progress()
 {
     if (worker_.failure()) [[unlikely]] {
         spread_failure();
     }
-    if (watched_.empty()) {
+    if (busy_.is_empty() && waiting_.is_empty()) {
         return 0;
     }
-    // A poll that reaches only some items always reads the clock, or the same ones could miss it every time.
+    // The progress thread's timed polls are too rare to leave the clock out of any.
     constexpr unsigned rounds_between_clocks = 32;
-    const bool reads_clock = ++rounds_ % rounds_between_clocks == 0 || watched_.size() > max_items_per_poll;
-    const auto now = reads_clock ? Clock::now() : Clock::time_point{};
-    unsigned events = 0;
-    for (std::size_t left = std::min(watched_.size(), max_items_per_poll); left != 0; --left) {
-        next_to_poll_ = (next_to_poll_ == 0 ? watched_.size() : std::min(next_to_poll_, watched_.size())) - 1;
-        Pollable &item = *watched_[next_to_poll_];
-        const auto [has_moved, is_finished] = item.poll(reads_clock ? &now : nullptr);
-        events += has_moved ? 1 : 0;
-        if (is_finished) {
-            unwatch(item);
-        }
+    if (++rounds_ % rounds_between_clocks != 0 && !worker_.is_held_by_progress_thread()) {
+        return poll_items(busy_, nullptr);
     }
+    const Clock::time_point now = Clock::now();
+    const unsigned events = poll_items(waiting_, &now);
+    return events + poll_items(busy_, &now);
+}
+
+unsigned Poller::poll_items(WatchList &list, const Clock::time_point *now)
+{
+    unsigned events = 0;
+    list.visit_some([&](Pollable &item) {
+        const auto [has_moved, needs] = item.poll(now);
+        events += has_moved ? 1 : 0;
+        if (needs == Pollable::Needs::nothing) {
+            unwatch(item);
+        } else {
+            (needs == Pollable::Needs::clock ? waiting_ : busy_).move_here(item);
+        }
+    });
     return events;
 }
 
 void Poller::check_stalls() noexcept
 {
-    for (std::size_t left = std::min(watched_.size(), max_items_per_poll); left != 0; --left) {
-        watched_[next_to_check_++ % watched_.size()]->check_stall();
+    const std::vector<Pollable *> &items = waiting_.items();
+    for (std::size_t left = std::min(items.size(), WatchList::max_visits); left != 0; --left) {
+        items[next_to_check_++ % items.size()]->check_stall();
     }
 }
 
@@ -66,12 +64,37 @@ unsigned Poller::poll_and_complete_requests() noexcept
 
 void Poller::tick_slowly() noexcept
 {
-    if (ticks_.load(std::memory_order_relaxed) >= ticks_between_rounds) {
-        ticks_.store(0, std::memory_order_relaxed);
+    const bool round_is_due = ticks_.load(std::memory_order_relaxed) >= ticks_between_rounds;
+    const unsigned ticks = round_is_due ? 0 : ticks_.load(std::memory_order_relaxed);
+    ticks_.store(ticks, std::memory_order_relaxed);
+    next_slow_tick_.store(worker_.has_ucx_users()
+                              ? std::min(ticks + choose_ticks_between_polls(), ticks_between_rounds)
+                              : ticks_between_rounds,
+                          std::memory_order_relaxed);
+    if (round_is_due) {
         nbx_progress_all();
     } else {
         poll_and_complete_requests();
     }
+}
+
+// Polling UCX is a system call over TCP, and Global Arrays makes millions of empty flushes. So a program that
+// ticks quickly polls only every few microseconds, and one that ticks slowly does so each time.
+unsigned Poller::choose_ticks_between_polls() noexcept
+{
+    constexpr std::chrono::microseconds often{8};
+    constexpr std::chrono::microseconds seldom{32};
+    constexpr unsigned max_ticks = 256;
+    const Clock::time_point now = Clock::now();
+    const Clock::duration gap = now - last_slow_tick_.exchange(now, std::memory_order_relaxed);
+    unsigned ticks = ticks_between_polls_.load(std::memory_order_relaxed);
+    if (gap < often) {
+        ticks = std::min(2 * ticks, max_ticks);
+    } else if (gap > seldom) {
+        ticks = std::max(ticks / 2, 1U);
+    }
+    ticks_between_polls_.store(ticks, std::memory_order_relaxed);
+    return ticks;
 }
 
 Status Poller::deliver_failure()
@@ -85,8 +108,10 @@ Status Poller::deliver_failure()
 // could wait for that: this process's calls and requests, and all ranks of its windows.
 void Poller::spread_failure()
 {
-    for (Pollable *item : watched_) {
-        item->fail();
+    for (const WatchList *list : {&busy_, &waiting_}) {
+        for (Pollable *item : list->items()) {
+            item->fail();
+        }
     }
     if (!failure_.count_before_announcing) {
         failure_.count_before_announcing = worker_.failure_count();

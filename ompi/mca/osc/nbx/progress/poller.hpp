@@ -4,36 +4,11 @@
 #include "ompi/mca/osc/nbx/base/completions.hpp"
 #include "ompi/mca/osc/nbx/base/counters.hpp"
 #include "ompi/mca/osc/nbx/base/status.hpp"
+#include "ompi/mca/osc/nbx/progress/pollable.hpp"
 #include "ompi/mca/osc/nbx/progress/stall.hpp"
 #include "opal/mca/common/nbx/progress/wait.hpp"
 
 namespace nbx::osc {
-
-// State that has work to do in the background, such as a batch to send. It is polled from Poller::watch on,
-// for as long as it needs that.
-class Pollable {
-public:
-    struct Outcome {
-        bool has_moved;
-        bool is_finished; // it needs no more polls
-    };
-
-    // Most polls do not read the clock, and then `now` is null.
-    virtual Outcome poll(const Clock::time_point *now) = 0;
-    // Reports a wait that goes on outside our calls, as in MPI_Wait, if it has lasted too long.
-    virtual void check_stall() noexcept {}
-    // The worker has failed: nothing more will arrive.
-    virtual void fail() noexcept {}
-
-protected:
-    ~Pollable() = default;
-
-private:
-    friend class Poller;
-    static constexpr std::size_t not_watched = SIZE_MAX;
-
-    std::size_t index_ = not_watched;
-};
 
 // Makes osc/nbx's progress on one worker: for blocking calls, for Open MPI's progress loop and for the
 // progress thread. Unless a call says otherwise, it needs the worker lock.
@@ -56,12 +31,13 @@ public:
     void watch(Pollable &item)
     {
         assert(worker_.is_locked());
-        if (item.index_ == Pollable::not_watched) {
-            watched_.push_back(&item);
-            item.index_ = watched_.size() - 1;
-        }
+        busy_.move_here(item);
     }
-    void unwatch(Pollable &item) noexcept;
+    void unwatch(Pollable &item) const noexcept
+    {
+        assert(worker_.is_locked());
+        WatchList::remove(item);
+    }
 
     // Makes progress until `done`, or until the worker fails. Other threads may take the lock meanwhile.
     template <typename Done>
@@ -90,11 +66,14 @@ public:
     enum class Tick : std::uint8_t { working = 1, polling = 16 };
     void tick(Tick kind = Tick::working) noexcept
     {
-        if (add_alone(ticks_, static_cast<unsigned>(kind)) >= ticks_between_rounds || worker_.wants_polling())
-            [[unlikely]] {
+        if (add_alone(ticks_, static_cast<unsigned>(kind)) >=
+                next_slow_tick_.load(std::memory_order_relaxed) ||
+            worker_.has_queued_message()) [[unlikely]] {
             tick_slowly();
         }
     }
+    // Makes the next tick poll, since a new window may depend on UCX.
+    void tick_soon() noexcept { next_slow_tick_.store(0, std::memory_order_relaxed); }
 
     unsigned progress() final;
 
@@ -108,8 +87,6 @@ protected:
 
 private:
     static constexpr unsigned ticks_between_rounds = 1024;
-    // A poll takes the watched items in turn, so that its cost does not grow with their number.
-    static constexpr std::size_t max_items_per_poll = 32;
 
     // How far a failure of the worker has been passed on.
     struct FailureState {
@@ -121,19 +98,26 @@ private:
     Status deliver_failure();
     void spread_failure();
     void report_undelivered_failure() noexcept;
+    unsigned poll_items(WatchList &list, const Clock::time_point *now);
     void check_stalls() noexcept;
     void tick_slowly() noexcept;
+    unsigned choose_ticks_between_polls() noexcept;
 
     Worker &worker_;
+    // Threads share these without a lock, since a lost update only moves a poll.
     std::atomic<unsigned> ticks_{0};
+    std::atomic<unsigned> next_slow_tick_{0};
+    std::atomic<unsigned> ticks_between_polls_{1};
+    std::atomic<Clock::time_point> last_slow_tick_{};
+
     const char *call_ = nullptr;
     unsigned polls_ = 0;
     unsigned rounds_ = 0;
     WaitPace pace_;
     Counters counters_;
     FinishedRequests finished_;
-    std::vector<Pollable *> watched_;
-    std::size_t next_to_poll_ = 0;
+    WatchList busy_;
+    WatchList waiting_;
     std::size_t next_to_check_ = 0;
     nbx_parameters_t parameters_;
     FailureState failure_;

@@ -24,6 +24,7 @@ public:
             return false;
         }
         heartbeat_ = heartbeat;
+        silent_since_ = silent ? silent_since_ : now;
         delay_ = silent ? std::min(2 * delay_, max_delay) : first_delay;
         constexpr std::uint64_t bytes_per_microsecond = 2000;
         const std::chrono::microseconds transfer(silent ? 0 : bytes_under_way / bytes_per_microsecond);
@@ -31,11 +32,13 @@ public:
         return silent;
     }
     std::chrono::microseconds delay() const noexcept { return delay_; }
+    Clock::duration silence(Clock::time_point now) const noexcept { return now - silent_since_; }
     void reset() noexcept { delay_ = {}; }
 
 private:
     std::chrono::microseconds delay_{};
     Clock::time_point deadline_;
+    Clock::time_point silent_since_;
     std::uint64_t heartbeat_ = 0;
 };
 

@@ -43,10 +43,10 @@ Status issue_by_cma(OriginState &outgoing, Transfer &transfer, const Span &span)
     }
     const bool puts = transfer.opcode == NBX_PUT;
     const Address offset = transfer.target.front().address;
+    const auto mapping = outgoing.mapping_of(span);
     const CopySides sides{transfer.local().front().address,
-                          outgoing.peer.is_mapped() ? outgoing.peer.mapped_base + offset
-                                                    : outgoing.rma.remote_address(offset),
-                          puts, outgoing.peer.is_mapped() ? 0 : process_of(outgoing.peer)};
+                          mapping ? mapping->base + offset : outgoing.rma.remote_address(offset), puts,
+                          mapping ? 0 : process_of(outgoing.peer)};
 
     if (!lead_copy(outgoing, sides, offset, transfer.bytes)) {
         // The system forbids it. Copying some of the bytes again by another protocol does no harm.

@@ -19,6 +19,18 @@ bool is_inside(const wire::Decoded &decoded, ExposedMemory &memory) noexcept
     return record.run_count != 0 || memory.covers({record.offset, 0, record.bytes, 1});
 }
 
+StripedLock::Stripes stripes_of(const wire::Decoded &decoded) noexcept
+{
+    const wire::Record &record = decoded.record;
+    StripedLock::Stripes stripes =
+        record.run_count == 0 ? StripedLock::stripes_of(record.offset, record.bytes) : 0;
+    for (std::size_t i = 0; i < record.run_count; ++i) {
+        const Span span = span_of(decoded.run(i));
+        stripes |= StripedLock::stripes_of(span.start, span.size);
+    }
+    return stripes;
+}
+
 [[gnu::always_inline]] inline void execute_on_block(const wire::Decoded &decoded, std::byte *block,
                                                     std::byte *fetched) noexcept
 {
@@ -104,7 +116,7 @@ void execute_on_runs(const wire::Decoded &decoded, Address base, std::byte *fetc
 
 } // namespace
 
-bool execute(Bytes records, ExposedMemory &memory, std::unique_lock<AccumulateLock> atomicity, Message &ack)
+bool execute(Bytes records, ExposedMemory &memory, StripedLock::Guard *stripes, Message &ack)
 {
 
     while (!records.empty()) {
@@ -117,8 +129,8 @@ bool execute(Bytes records, ExposedMemory &memory, std::unique_lock<AccumulateLo
         if (fetched_bytes > ack.room() || !is_inside(*decoded, memory)) {
             return false;
         }
-        if (record.is_atomic() && !atomicity.owns_lock()) {
-            atomicity.lock();
+        if (record.is_atomic() && stripes != nullptr) {
+            stripes->hold(stripes_of(*decoded));
         }
         std::byte *fetched = ack.extend(fetched_bytes);
         if (memory.has_device_memory()) [[unlikely]] {

@@ -61,6 +61,7 @@ Status complete_operations(ProtoContext &context, Where where)
         }
     }
     unlist_idle(context.unflushed);
+    context.has_unflushed.store(!context.unflushed.empty(), std::memory_order_release);
     return outcome;
 }
 

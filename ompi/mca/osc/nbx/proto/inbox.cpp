@@ -23,7 +23,7 @@ Pollable::Outcome Inbox::poll(const Clock::time_point * /*now*/)
         serve(waiting_.front().flags, waiting_.front().records);
         served = true;
     }
-    return {served, waiting_.empty()};
+    return {served, waiting_.empty() ? Needs::nothing : Needs::every_poll};
 }
 
 bool Inbox::may_serve(std::uint8_t flags, Bytes records) noexcept
@@ -36,14 +36,21 @@ bool Inbox::may_serve(std::uint8_t flags, Bytes records) noexcept
            (!locks_first(records) || exposed_.control->accumulate_lock.poll_lock(is_queued_));
 }
 
+inline MessagePtr Inbox::execute_atomically(Bytes records)
+{
+    ControlBlock &control = *exposed_.control;
+    const auto taken_first = locks_first(records) ? std::unique_lock{control.accumulate_lock, std::adopt_lock}
+                                                  : std::unique_lock<AccumulateLock>{};
+    StripedLock::Guard stripes{control.stripes};
+    MessagePtr ack = am_.begin();
+    has_refused_ |= !execute(records, exposed_.memory, taken_first ? nullptr : &stripes, *ack);
+    return ack;
+}
+
 void Inbox::serve(std::uint8_t flags, Bytes records)
 {
     am_.trace("executes a batch of ", records.size(), " bytes, flags ", Hex{flags});
-    AccumulateLock &lock = exposed_.control->accumulate_lock;
-    auto atomicity = locks_first(records) ? std::unique_lock{lock, std::adopt_lock}
-                                          : std::unique_lock{lock, std::defer_lock};
-    MessagePtr ack = am_.begin();
-    has_refused_ |= !execute(records, exposed_.memory, std::move(atomicity), *ack);
+    MessagePtr ack = execute_atomically(records);
     lock_.after_running(flags);
     if ((flags & wire::complete) != 0) {
         ++completes_;

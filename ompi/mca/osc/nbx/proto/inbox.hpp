@@ -52,13 +52,14 @@ private:
 
     bool may_serve(std::uint8_t flags, Bytes records) noexcept;
     // An origin on the card's side may hold the accumulate lock, and may need our progress to release it. So
-    // we must
-    // not spin for it in the middle of a batch.
+    // we must not spin for it in the middle of a batch.
     bool locks_first(Bytes records) const noexcept
     {
         return exposed_.has_network_atomics && !records.empty();
     }
     void serve(std::uint8_t flags, Bytes records);
+    // Returns the ack, with what was fetched.
+    MessagePtr execute_atomically(Bytes records);
 
     const AmEndpoint &am_;
     ExposedPart &exposed_;

@@ -18,10 +18,24 @@ OriginState::OriginState(ProtoContext &context, const PeerInfo &peer, EpochState
 {
 }
 
+std::optional<MappedMemory> OriginState::mapping_of(const Span &span) noexcept
+{
+    if (peer.is_mapped()) {
+        return MappedMemory{peer.mapped_base};
+    }
+    const RemoteRegion *region = peer.control != nullptr ? regions.find(span.start) : nullptr;
+    if (region == nullptr || region->mapping == nullptr || !region->contains(span) || !epoch.poll_grant()) {
+        return std::nullopt;
+    }
+    return MappedMemory{address_of(region->mapping.get()) - region->start, region->mapping};
+}
+
 void OriginState::use_region(const Span &region) noexcept
 {
     if (region.start != region_in_use.start || region.size != region_in_use.size) {
         region_in_use = region;
+        const RemoteRegion *known = region.size != 0 ? regions.find(region.start) : nullptr;
+        region_mapping = known != nullptr ? known->mapping.get() : nullptr;
         rma.close();
     }
 }
@@ -86,12 +100,15 @@ Pollable::Outcome OriginState::poll(const Clock::time_point *now)
     if (!awaits_target() && !outbox.has_batch() && !epoch.owes_post()) {
         wakeup_timer_.reset();
         stall_.reset();
-        return {has_sent, true};
+        return {has_sent, Needs::nothing};
+    }
+    if (outbox.acked() != outbox.sent() || lookups.received != lookups.expected) {
+        peer.am.channel().wake_if_computing();
     }
     if (now != nullptr) {
         wake_if_overdue(*now);
     }
-    return {has_sent, false};
+    return {has_sent, outbox.has_batch() ? Needs::every_poll : Needs::clock};
 }
 
 std::uint64_t OriginState::heartbeat() const noexcept
@@ -108,10 +125,7 @@ void OriginState::wake_if_overdue(Clock::time_point now)
     } else if (wakeup_timer_.is_due(now, heartbeat(), rma.bytes_under_way()) &&
                channel.peer().name != worker().id().process) {
         peer.am.trace("wakes the progress thread");
-        channel.wake(now, wakeup_timer_.delay() / 2);
-        if (network != nullptr && has_unacked_batches()) {
-            network->activity.note_wakeup();
-        }
+        channel.wake(now, wakeup_timer_.delay() / 2, wakeup_timer_.silence(now));
     }
 }
 

@@ -21,6 +21,7 @@ struct ProtoContext {
     SplitCopy &split_copy; // in our control block
     bool has_accelerator;
     std::vector<OriginState *> unflushed{}; // those that may have unfinished operations
+    std::atomic<bool> has_unflushed{false}; // the same, for a flush that has not taken the worker lock
 };
 
 // What we keep for a target in a window with network atomics.
@@ -39,6 +40,12 @@ struct NetworkState {
     bool is_accumulating = false;
 };
 
+// Where we can load and store a target's memory: at `base` plus the offset in the window.
+struct MappedMemory {
+    Address base = 0;
+    SharedBytes owner{}; // of an attached region's mapping
+};
+
 // Our traffic to one rank of a window, through one worker. All of it needs that worker's lock.
 class OriginState final : public Pollable {
 public:
@@ -54,6 +61,9 @@ public:
     Worker &worker() const noexcept { return peer.am.worker(); }
     Counters &counters() const noexcept { return context.poller.counters(); }
 
+    // An attached region counts only once the epoch is granted, since until then the target may replace it.
+    std::optional<MappedMemory> mapping_of(const Span &span) noexcept;
+
     void use_region(const Span &region) noexcept;
     void forget_region(Address start);
 
@@ -62,6 +72,7 @@ public:
         assert(worker().is_locked());
         if (!is_listed_unflushed) [[unlikely]] {
             is_listed_unflushed = true;
+            context.has_unflushed.store(true, std::memory_order_relaxed);
             context.unflushed.push_back(this); // has had the capacity since first contact
         }
     }
@@ -70,6 +81,16 @@ public:
     {
         return outbox.has_room(bytes, fetched_bytes) || start_batch();
     }
+    void receive_ack(const wire::Header &header, Bytes fetched) noexcept
+    {
+        const bool is_from_progress_thread = (header.flags & wire::from_progress_thread) != 0;
+        peer.am.channel().note_answer(is_from_progress_thread);
+        if (is_from_progress_thread && network != nullptr) {
+            network->activity.note_wakeup();
+        }
+        outbox.receive_ack(header, fetched);
+    }
+
     Mark mark_local();
     Mark start_flush();
     bool has_reached(const Mark &mark) noexcept
@@ -98,6 +119,9 @@ public:
         ++waiters_;
         Status status = poller().wait({context.stall_reporter, Awaited::target, peer.rank}, done);
         --waiters_;
+        if (!awaits_target()) {
+            wakeup_timer_.reset();
+        }
         return status;
     }
     // For a message or an unlock that must reach the target even if we now leave MPI.
@@ -121,7 +145,8 @@ public:
     ProtoContext &context;
     const PeerInfo &peer;
     EpochState &epoch;
-    Span region_in_use; // the one that the fast paths may access, and whose key `rma` has
+    Span region_in_use;                  // the one that the fast paths may access, and whose key `rma` has
+    std::byte *region_mapping = nullptr; // of that region, if it is an attached one that we have mapped
     bool is_listed_unflushed = false;
     bool is_cma_refused = false;
     RmaEndpoint rma;

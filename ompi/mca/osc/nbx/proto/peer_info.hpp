@@ -28,8 +28,10 @@ struct PeerInfo {
     Address remote_base;
     Address mapped_base = 0;
     ControlBlock *control = nullptr; // if we have mapped it
+    StripedLock *stripes = nullptr;  // in it, if all of our accumulates are stores under this lock
     ProtocolTable protocols{};
-    bool is_loadable = false; // the program may load and store there, unseen by us
+    bool is_loadable = false;         // the program may load and store there, unseen by us
+    bool has_network_atomics = false; // which says what its accumulate lock is
     SharedBytes control_mapping{};
     SharedBytes memory_mapping{};
 };

@@ -34,8 +34,9 @@ Status issue_by(Protocol protocol, OriginState &outgoing, Transfer &transfer, co
 
 // This alone works without the worker lock. It does nothing, and returns false, if it would have to wait for
 // the card.
-bool try_issue_by_shm(const PeerInfo &peer, Counters &counters, Transfer &transfer);
-Status issue_by_shm(OriginState &outgoing, Transfer &transfer);
+bool try_issue_by_shm(const PeerInfo &peer, Address mapped_base, Counters &counters, Transfer &transfer,
+                      const Span &span);
+Status issue_by_shm(OriginState &outgoing, Transfer &transfer, const Span &span);
 Status issue_by_cma(OriginState &outgoing, Transfer &transfer, const Span &span);
 Status issue_by_am(OriginState &outgoing, Transfer &transfer);
 Status issue_by_rma(OriginState &outgoing, Transfer &transfer);

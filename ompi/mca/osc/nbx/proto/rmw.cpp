@@ -29,7 +29,7 @@ Status await_fetches(OriginState &outgoing)
 void wake_if_cpu_holds_long(OriginState &outgoing, const Backoff &backoff)
 {
     if (backoff.waited() > WakeupTimer::first_delay) {
-        outgoing.peer.am.channel().wake(Clock::now(), WakeupTimer::first_delay);
+        outgoing.peer.am.channel().wake(Clock::now(), WakeupTimer::first_delay, backoff.waited());
     }
 }
 
@@ -66,8 +66,7 @@ Status read_in_turn(OriginState &outgoing, const Cursor &target, Blob &data)
             Transfer get{NBX_GET, {}, data.size(), target, {}, {data.data(), data.size()}};
             status = issue_by_rma(outgoing, get);
             network.words.get(cpu_state, network.cpu_state);
-            Status fetched = await_fetches(outgoing);
-            status = status.ok() ? std::move(fetched) : std::move(status);
+            status = first_failure(std::move(status), await_fetches(outgoing));
         }
         if (!status.ok() || network.cpu_state == state_before) {
             return status;
@@ -91,8 +90,7 @@ Status modify_and_write(OriginState &outgoing, Transfer &transfer, Blob &data)
     Status status;
     if (writes) {
         status = issue_by_rma(outgoing, put);
-        Status flushed = complete_rma(outgoing);
-        status = status.ok() ? std::move(flushed) : std::move(status);
+        status = first_failure(std::move(status), complete_rma(outgoing));
     } else {
         put.target.skip(put.bytes);
     }

@@ -8,6 +8,8 @@ namespace nbx::osc {
 
 namespace {
 
+constexpr std::uint64_t few_blocks = 16;
+
 enum class TargetKind : std::uint8_t { ucx_only, mapped, local, rdma, tcp };
 
 TargetKind kind_of(const Reachability &target) noexcept
@@ -34,26 +36,32 @@ bool is_one_block(const Transfer &transfer) noexcept
     return transfer.local().is_one_block() && transfer.target.is_one_block();
 }
 
+std::uint64_t shortest_block(const Transfer &transfer) noexcept
+{
+    return std::min(transfer.local().min_block(), transfer.target.min_block());
+}
+
 bool suits_amo(const Transfer &transfer) noexcept
 {
     const ElementTraits &element = traits_of(transfer.reduction);
     return transfer.record().is_atomic() && !element.is_pair && (element.size == 4 || element.size == 8);
 }
 
-bool suits_cma(const OriginState &outgoing, const Transfer &transfer) noexcept
+bool suits_cma(const OriginState &outgoing, const Transfer &transfer, bool is_mapped) noexcept
 {
-    return transfer.bytes >= outgoing.peer.protocols.min_cma && !transfer.record().is_atomic() &&
-           !outgoing.is_cma_refused && is_one_block(transfer) &&
-           (!outgoing.peer.is_mapped() || outgoing.worker().biased());
+    const std::size_t min_bytes = std::max(outgoing.peer.protocols.min_cma,
+                                           is_mapped ? outgoing.poller().parameters().min_split_copy : 0);
+    return transfer.bytes >= min_bytes && !transfer.record().is_atomic() && !outgoing.is_cma_refused &&
+           is_one_block(transfer) && (!is_mapped || outgoing.worker().biased());
 }
 
 // Each block is a call to UCX. A few cost less than a message, and a few hundred less than waking the target.
 bool has_few_blocks(const OriginState &outgoing, std::uint64_t bytes, std::uint64_t min_block) noexcept
 {
-    constexpr std::uint64_t few = 16;
+
     constexpr std::uint64_t cheaper_than_wakeup = 512;
     return outgoing.peer.protocols.for_atomics == Protocol::rmw &&
-           bytes / (outgoing.prefers_card() ? cheaper_than_wakeup : few) <= min_block;
+           bytes / (outgoing.prefers_card() ? cheaper_than_wakeup : few_blocks) <= min_block;
 }
 
 // A long accumulate is better off in messages, which send its bytes only once and overlap with its reduction.
@@ -75,7 +83,7 @@ bool suits_rma(OriginState &outgoing, const Transfer &transfer, const Span &span
     if (is_one_block(transfer)) {
         return true;
     }
-    const std::uint64_t block = std::min(transfer.local().min_block(), transfer.target.min_block());
+    const std::uint64_t block = shortest_block(transfer);
     return block >= std::max(min_rma, outgoing.poller().parameters().min_rma_block) ||
            has_few_blocks(outgoing, transfer.bytes, block);
 }
@@ -142,10 +150,13 @@ Protocol select_protocol(OriginState &outgoing, const Transfer &transfer, const 
     if (table.for_atomics == Protocol::rmw && suits_rmw(outgoing, transfer, span)) {
         return Protocol::rmw;
     }
-    if (suits_cma(outgoing, transfer)) {
+    const bool is_mapped = outgoing.mapping_of(span).has_value();
+    if (suits_cma(outgoing, transfer, is_mapped)) {
         return Protocol::cma;
     }
-    if (table.is_mapped) {
+    // An accumulate must not overtake earlier ones in batches, which a datatype across several regions takes.
+    if (table.is_mapped ||
+        (is_mapped && !(transfer.record().is_atomic() && outgoing.has_unacked_batches()))) {
         return Protocol::shm;
     }
     return suits_rma(outgoing, transfer, span, table.min_rma) ? Protocol::rma : Protocol::am;
@@ -170,11 +181,13 @@ Status issue_by(Protocol protocol, OriginState &outgoing, Transfer &transfer, co
 {
     assert(outgoing.worker().is_locked() && transfer.bytes != 0);
     trace_issue(outgoing.peer, protocol, transfer.opcode, transfer.bytes);
-    if (protocol == Protocol::rmw || (protocol == Protocol::rma && !is_one_block(transfer))) {
+    // Only where the answer could change the choice.
+    if (protocol == Protocol::rmw ||
+        (protocol == Protocol::rma && transfer.bytes / few_blocks > shortest_block(transfer))) {
         outgoing.ping();
     }
     switch (protocol) {
-    case Protocol::shm: return issue_by_shm(outgoing, transfer);
+    case Protocol::shm: return issue_by_shm(outgoing, transfer, span);
     case Protocol::rmw: return issue_by_rmw(outgoing, transfer);
     case Protocol::cma: return issue_by_cma(outgoing, transfer, span);
     case Protocol::rma: return issue_by_rma(outgoing, transfer);

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/setup/lifetime.hpp"
 #include "ompi/mca/osc/nbx/setup/selection.hpp"
+#include "ompi/mca/osc/nbx/sync/deferred_unlock.hpp"
 #include "opal/mca/common/nbx/config/environment.hpp"
 
 namespace nbx::osc {
@@ -57,6 +58,25 @@ void Component::read_remote_atomics()
     }
 }
 
+void Component::read_defer_unlock(const Runtime &runtime)
+{
+    const auto obstacle = parameters_.defer_unlock ? obstacle_to_deferring(runtime) : std::nullopt;
+    may_defer_unlocks_ = parameters_.defer_unlock && !obstacle;
+    if (obstacle && !notice_) {
+        notice_ = Reason{Cause::ignored_setting, "deferring unlocks", *obstacle, "osc_nbx_defer_unlock=1"};
+    }
+}
+
+// A window of another component could let something out of the process unseen. So each query stops the
+// deferring, and it goes on only if all of them have led to a window of ours.
+void Component::count_unserved_windows(int change)
+{
+    const bool serves_all = (unserved_windows_ += change) == 0;
+    if (has_engines_ && may_defer_unlocks_) {
+        engines_.front()->deferred_unlock().is_allowed = serves_all;
+    }
+}
+
 Component::Started &Component::start_once()
 {
     std::call_once(start_flag_, [this] {
@@ -72,6 +92,7 @@ Component::Started &Component::start_once()
         }
         has_engines_ = true;
         nbx_begin_serving();
+        read_defer_unlock(**runtime);
         if ((*runtime)->notice()) {
             notice_ = (*runtime)->notice();
         }
@@ -82,6 +103,7 @@ Component::Started &Component::start_once()
 
 int Component::query(const nbx_creation_t &call)
 {
+    count_unserved_windows(1);
     Comm comm{call.comm};
     const bool needs_one_host = call.flavor == MPI_WIN_FLAVOR_SHARED;
     if (const auto priority = earlier_priority(comm, needs_one_host)) {
@@ -138,13 +160,15 @@ Engine &Component::least_busy_engine()
         }
         return engine->window_count();
     };
-    std::vector<std::size_t> loads(engines_.size());
-    std::transform(engines_.begin(), engines_.end(), loads.begin(), load);
+    // Deferred unlocks need all windows on one worker.
+    std::vector<std::size_t> loads(may_defer_unlocks_ ? 1 : engines_.size());
+    std::transform(engines_.begin(), engines_.begin() + std::ssize(loads), loads.begin(), load);
     return *engines_[std::min_element(loads.begin(), loads.end()) - loads.begin()];
 }
 
 int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &window)
 {
+    count_unserved_windows(-1);
     Comm comm{call.comm};
     auto outcome =
         create_window(comm, call, parameters_, remote_atomics_, **start_once(), least_busy_engine());

@@ -31,10 +31,14 @@ private:
     Started &start_once();
     Engine &least_busy_engine();
     void read_remote_atomics();
+    void read_defer_unlock(const Runtime &runtime);
+    void count_unserved_windows(int change);
     void pass_on_notices(Comm &comm);
 
     nbx_parameters_t parameters_;
     RemoteAtomics remote_atomics_ = RemoteAtomics::automatic;
+    bool may_defer_unlocks_ = false;
+    std::atomic<int> unserved_windows_{0};
     std::optional<Reason> notice_;
     Totals earlier_;
 

@@ -6,6 +6,7 @@
 #include "ompi/mca/osc/nbx/setup/shared_segment.hpp"
 #include "ompi/mca/osc/nbx/setup/window_gather.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/shm/program_heap.hpp"
 
 #include <cstring>
 
@@ -160,6 +161,7 @@ private:
             entry_.base = address_of(own_.memory.data());
         } else {
             entry_.base = address_of(call_.base);
+            entry_.memory = locate_in_program_heap(call_.base, call_.size);
         }
         return std::nullopt;
     }
@@ -167,7 +169,8 @@ private:
     // Then UCX has no part in the window, and its memory need not be pinned.
     bool is_all_mapped() const noexcept
     {
-        const bool is_ours = call_.flavor == MPI_WIN_FLAVOR_ALLOCATE || call_.flavor == MPI_WIN_FLAVOR_SHARED;
+        const bool is_ours =
+            call_.flavor == MPI_WIN_FLAVOR_ALLOCATE || call_.flavor == MPI_WIN_FLAVOR_SHARED || entry_.memory;
         return setup_.shortcuts && !setup_.has_accelerator && (is_ours || comm_.size() == 1) &&
                table_.local_ranks.size() == static_cast<std::size_t>(comm_.size());
     }

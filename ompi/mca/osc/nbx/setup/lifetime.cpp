@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
 #include "ompi/mca/osc/nbx/sync/barrier.hpp"
+#include "ompi/mca/osc/nbx/sync/deferred_unlock.hpp"
 #include "ompi/mca/osc/nbx/sync/passive_target.hpp"
 
 namespace nbx::osc {
@@ -44,7 +45,9 @@ Status shut_down(Window &window)
     if (Status open = check_no_open_epoch(window); !open.ok() && !window.is_lenient()) {
         return open;
     }
-    Status released = release_all_locks(window);
+    Status released = complete_deferred(window.engine());
+    released = first_failure(std::move(released), wait_for_completers(window));
+    released = first_failure(std::move(released), release_all_locks(window));
     if (released.ok() && window.has_network_atomics()) {
         released = flush_unlocks(window);
     }

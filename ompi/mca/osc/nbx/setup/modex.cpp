@@ -7,7 +7,7 @@
 
 namespace nbx::osc {
 
-std::optional<Reason> ModexReader::check(nbx_process_name_t process, bool is_near)
+std::optional<Reason> ModexReader::check(nbx_process_name_t process, bool is_near, const HostRegister &host)
 {
     if (process == nbx_own_name()) {
         return std::nullopt;
@@ -16,7 +16,9 @@ std::optional<Reason> ModexReader::check(nbx_process_name_t process, bool is_nea
     const auto [known, is_new] = versions_.try_emplace(process);
     std::uint32_t &version = known->second;
     const bool is_at_hand = is_near && nbx_is_in_own_job(process);
-    if (is_new) {
+    if (const auto entry = is_new ? host.find(process) : std::nullopt) {
+        version = entry->wire_version;
+    } else if (is_new) {
         nbx_modex_await(process);
         version =
             nbx_modex_get_number(NBX_OSC_MODEX_KEY, process, is_at_hand ? 0 : remote_modex_timeout_seconds);
@@ -35,9 +37,10 @@ std::optional<ModexReader::Absence> ModexReader::find_absence(const Comm &comm)
 {
     const bool is_one_host = !nbx_comm_spans_hosts(comm.get());
     const int right = (comm.rank() + 1) % comm.size();
+    const HostRegister host;
     std::optional<Absence> absence;
     for (int rank = is_one_host ? 0 : right; rank < (is_one_host ? comm.size() : right + 1); ++rank) {
-        if (auto reason = check(comm.process(rank), is_one_host)) {
+        if (auto reason = check(comm.process(rank), is_one_host, host)) {
             if (!absence) {
                 absence = Absence{{}, is_one_host};
             }
@@ -51,10 +54,13 @@ std::vector<std::int32_t> read_local_pids()
 {
     std::vector<nbx_process_name_t> processes(nbx_local_processes(nullptr, 0));
     nbx_local_processes(processes.data(), processes.size());
+    const HostRegister host;
     std::vector<std::int32_t> pids;
     for (const nbx_process_name_t process : processes) {
-        if (const std::uint32_t pid = nbx_modex_get_number(NBX_PID_MODEX_KEY, process, 0);
-            pid != NBX_MODEX_ABSENT) {
+        if (const auto entry = host.find(process)) {
+            pids.push_back(entry->pid);
+        } else if (const std::uint32_t pid = nbx_modex_get_number(NBX_PID_MODEX_KEY, process, 0);
+                   pid != NBX_MODEX_ABSENT) {
             pids.push_back(static_cast<std::int32_t>(pid));
         }
     }

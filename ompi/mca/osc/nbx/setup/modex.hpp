@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/setup/comm.hpp"
+#include "ompi/mca/osc/nbx/setup/host_register.hpp"
 
 #include <mutex>
 #include <unordered_map>
@@ -21,7 +22,7 @@ public:
     std::optional<Absence> find_absence(const Comm &comm);
 
 private:
-    std::optional<Reason> check(nbx_process_name_t process, bool is_near);
+    std::optional<Reason> check(nbx_process_name_t process, bool is_near, const HostRegister &host);
 
     std::mutex mutex_;
     std::unordered_map<nbx_process_name_t, std::uint32_t> versions_;

@@ -47,7 +47,8 @@ Status open_epoch_to(Window &window, Target &target)
     if (!status.ok()) {
         return status;
     }
-    if (target.epoch.lock->is_enforced_by(WindowLock::Enforcer::origin) || target.info.is_loadable) {
+    if (target.epoch.lock->is_enforced_by(WindowLock::Enforcer::origin) || target.info.is_loadable ||
+        target.info.is_mapped()) {
         status = target.outgoing.wait_for_grant();
     } else if (target.epoch.owes_post() && epochs.access() == Access::start) {
         status = leave_post_to_target(window, target);

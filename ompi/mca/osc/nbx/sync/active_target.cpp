@@ -104,7 +104,7 @@ Status fence(Window &window, bool starts_epoch)
         epochs.end();
         epochs.begin(starts_epoch ? Access::fence : Access::none);
     }
-    return completed.ok() ? std::move(met) : std::move(completed);
+    return first_failure(std::move(completed), std::move(met));
 }
 
 Status post(Window &window, std::span<const int> origins, bool check)

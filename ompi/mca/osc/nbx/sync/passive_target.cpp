@@ -2,6 +2,7 @@
 #include "ompi/mca/osc/nbx/sync/passive_target.hpp"
 
 #include "ompi/mca/osc/nbx/sync/access_epoch.hpp"
+#include "ompi/mca/osc/nbx/sync/deferred_unlock.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -48,11 +49,6 @@ Status start_release(Window &window, Target &target)
     } else {
         std::atomic_thread_fence(std::memory_order_seq_cst);
     }
-}
-
-Status first_failure(Status first, Status second) noexcept
-{
-    return first.ok() ? std::move(second) : std::move(first);
 }
 
 // If all batches have been acked, the lock has been granted too. Then the unlock need only be sent, not
@@ -130,6 +126,9 @@ Status lock(Window &window, int rank, LockType type, bool check)
     WindowLock &lock = *target.epoch.lock;
     if (check) {
         target.info.am.trace("requests the lock, ", type == LockType::exclusive ? "exclusive" : "shared");
+        if (window.engine().deferred_unlock().is_pending()) [[unlikely]] {
+            target.outgoing.outbox.follow_unlock(type == LockType::exclusive);
+        }
         lock.request(type);
     }
     if (lock.is_enforced_by(Enforcer::origin) && lock.poll()) [[likely]] {
@@ -155,7 +154,7 @@ Status unlock(Window &window, int rank)
     }
     Status status;
     if (!target->info.is_mapped() || !window.maps_purely()) {
-        status = complete_and_release(window, *target);
+        status = try_defer_unlock(window, *target) ? Status{} : complete_and_release(window, *target);
     }
     finish_release(*target);
     epochs.leave(*target);

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/datatype/device.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/shm/program_heap.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -110,8 +111,23 @@ void answer_lookup(Window &window, Target &origin, Address address)
         try_to_register(window, *region);
     }
     region->holders.push_back(origin.info.rank);
-    origin.info.am.signal(wire::Kind::region, {region->start, region->size},
-                          region->registration ? region->registration->packed_key() : Bytes{});
+    const Bytes key = region->registration ? region->registration->packed_key() : Bytes{};
+    Blob answer(sizeof(BlockAddress) + key.size());
+    store(answer.data(), locate_in_program_heap(pointer_to(region->start), region->size));
+    std::copy(key.begin(), key.end(), answer.begin() + sizeof(BlockAddress));
+    origin.info.am.signal(wire::Kind::region, {region->start, region->size}, answer);
+}
+
+void learn_region(const Window &window, Target &owner, const Span &region, Bytes answer)
+{
+    Unpacker unpacker{answer};
+    BlockAddress block;
+    unpacker(block);
+    const bool may_map =
+        block.has_room_for(region.size) && owner.info.control != nullptr && window.maps_purely();
+    owner.outgoing.regions.learn(region, unpacker.rest(),
+                                 may_map ? try_map(owner.info.am.channel().peer(), block) : nullptr);
+    ++owner.outgoing.lookups.received;
 }
 
 Status check_attached(Window &window, Target &target, const Span &span, Cursor layout, std::uint64_t bytes)

@@ -12,6 +12,7 @@ Status attach(Window &window, const void *base, std::size_t size);
 Status detach(Window &window, const void *base);
 
 void answer_lookup(Window &window, Target &origin, Address address);
+void learn_region(const Window &window, Target &owner, const Span &region, Bytes answer);
 
 // Makes sure that `bytes` of the layout lie in attached memory, and that we know those regions.
 Status check_attached(Window &window, Target &target, const Span &span, Cursor layout, std::uint64_t bytes);

@@ -31,10 +31,7 @@ void dispatch_signal(Window &window, Target &sender, wire::Kind kind, const wire
         }
         break;
     case wire::Kind::lookup: answer_lookup(window, sender, signal.first); break;
-    case wire::Kind::region:
-        sender.outgoing.regions.learn({signal.first, signal.second}, rest);
-        ++sender.outgoing.lookups.received;
-        break;
+    case wire::Kind::region: learn_region(window, sender, {signal.first, signal.second}, rest); break;
     case wire::Kind::revoke:
         sender.outgoing.forget_region(signal.first);
         sender.info.am.signal(wire::Kind::revoked);
@@ -69,7 +66,7 @@ void dispatch(Window &window, const wire::Header &header, Bytes body)
             window.engine().watch(sender.inbox);
         }
     } else if (header.kind == wire::Kind::ack) {
-        sender.outgoing.outbox.receive_ack(header, body);
+        sender.outgoing.receive_ack(header, body);
     } else if (body.size() >= sizeof(wire::Signal)) {
         dispatch_signal(window, sender, header.kind, load<wire::Signal>(body.data()),
                         body.subspan(sizeof(wire::Signal)));

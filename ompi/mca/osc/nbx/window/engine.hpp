@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/progress/poller.hpp"
+#include "ompi/mca/osc/nbx/window/deferred_unlock.hpp"
 #include "ompi/mca/osc/nbx/window/lock_order.hpp"
 #include "ompi/mca/osc/nbx/wire/format.hpp"
 
@@ -16,6 +17,9 @@ public:
     void stop() noexcept;
 
     LockOrder &lock_order() noexcept { return lock_order_; }
+    DeferredUnlock &deferred_unlock() noexcept { return deferred_unlock_; }
+    // Of all its windows' access epochs.
+    std::size_t &member_count() noexcept { return member_count_; }
 
     // A quick peer can send before our part of the window is ready, so messages wait until it is opened.
     WindowId reserve_id();
@@ -36,6 +40,8 @@ private:
     void announce_failure() override;
 
     LockOrder lock_order_;
+    DeferredUnlock deferred_unlock_;
+    std::size_t member_count_ = 0;
     std::vector<Slot> slots_;
     std::vector<std::uint32_t> free_slots_;
 };

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/window/target.hpp"
 #include "opal/mca/common/nbx/util/zeroed_array.hpp"
+#include <bit>
 
 namespace nbx::osc {
 
@@ -11,7 +12,10 @@ enum class Access : std::uint8_t { none, fence, start, locks, lock_all };
 // The epochs that this rank has open on a window. All but access() and open_target() need the worker lock.
 class Epochs {
 public:
-    explicit Epochs(std::size_t ranks) : open_targets_(ranks) {}
+    Epochs(std::size_t ranks, std::size_t &members_of_engine)
+        : open_targets_(ranks), members_of_engine_{members_of_engine}
+    {
+    }
 
     Access access() const noexcept { return access_.load(std::memory_order_relaxed); }
     bool is_passive() const noexcept { return access() >= Access::locks; }
@@ -36,10 +40,22 @@ public:
     {
         return target.epoch.member_index != EpochState::not_a_member;
     }
+    bool has_room_for_member() const noexcept { return members_.size() != members_.capacity(); }
+
     void join(Target &target)
     {
-        assert(!is_member(target));
-        members_.push_back(&target);
+        members_.reserve(std::bit_ceil(members_.size() + 1));
+        join_in_room(target);
+    }
+
+    [[gnu::always_inline]] void join_in_room(Target &target) noexcept
+    {
+        assert(!is_member(target) && has_room_for_member());
+        if (!has_room_for_member()) {
+            __builtin_unreachable(); // which spares the fast path a stack frame
+        }
+        members_.emplace_back(&target);
+        ++members_of_engine_;
         target.epoch.member_index = members_.size() - 1;
     }
     void leave(Target &target) noexcept
@@ -50,6 +66,7 @@ public:
         members_.back()->epoch.member_index = target.epoch.member_index;
         members_[target.epoch.member_index] = members_.back();
         members_.pop_back();
+        --members_of_engine_;
         target.epoch.member_index = EpochState::not_a_member;
     }
 
@@ -76,6 +93,7 @@ private:
     ZeroedArray<std::atomic<Target *>> open_targets_;
     std::atomic<Access> access_{Access::none};
     std::vector<Target *> members_;
+    std::size_t &members_of_engine_;
 };
 
 } // namespace nbx::osc

@@ -7,22 +7,18 @@
 #include <map>
 
 namespace nbx::osc {
-namespace {
-
 SharedBytes try_map(const Peer &peer, const BlockAddress &block)
 {
-    auto mapping = peer.memory->map(block);
+    auto mapping = peer.is_local() ? peer.memory->map(block) : SharedBytes{};
     return mapping ? std::move(*mapping) : nullptr;
 }
 
-} // namespace
-
 Window::Window(const Setup &setup, Hints hints, OwnPart own, WindowTable table)
-    : epochs_{table.size()}, worker_{setup.engine.worker()}, setup_{setup},
-      maps_purely_{!table.uses_ucx_atomics && !setup.has_accelerator}, size_{static_cast<int>(table.size())},
-      table_{std::move(table)}, own_{std::move(own)}, context_{setup.engine, setup.runtime, *this,
-                                                               own_.exposed.control->own_copy,
-                                                               setup.has_accelerator},
+    : epochs_{table.size(), setup.engine.member_count()}, worker_{setup.engine.worker()}, setup_{setup},
+      maps_purely_{!table.uses_ucx_atomics && !setup.has_accelerator},
+      has_plain_locks_{maps_purely_ && !own.exposed.has_network_atomics},
+      size_{static_cast<int>(table.size())}, table_{std::move(table)}, own_{std::move(own)},
+      context_{setup.engine, setup.runtime, *this, own_.exposed.control->own_copy, setup.has_accelerator},
       targets_(table_.size()), hints_{std::move(hints)}
 {
 }
@@ -46,6 +42,9 @@ bool Window::depends_on_ucx() const noexcept
 void Window::open()
 {
     worker_.count_ucx_user(depends_on_ucx() ? 1 : 0);
+    if (depends_on_ucx()) {
+        engine().tick_soon();
+    }
     engine().open(setup_.id, *this);
     counters().add(Counter::windows);
 }
@@ -55,6 +54,10 @@ void Window::close() noexcept
     worker_.count_ucx_user(depends_on_ucx() ? -1 : 0);
     engine().release_id(setup_.id);
     engine().lock_order().forget(*this);
+    if (const Target *deferred = engine().deferred_unlock().target();
+        deferred != nullptr && &deferred->window == this) {
+        engine().deferred_unlock().end();
+    }
     for (const auto &target : contacts_) {
         engine().unwatch(target->inbox);
         target->outgoing.abandon();
@@ -95,10 +98,14 @@ std::unique_ptr<Target> Window::make_target(int rank)
         map_control(info, peer);
     }
     map_memory(info, peer);
-    const bool is_mapped = info.is_loadable && info.control != nullptr;
+    info.has_network_atomics = has_network_atomics();
+    const bool is_mapped = (info.is_loadable || info.memory_mapping != nullptr) && info.control != nullptr;
     info.protocols = {reachability_of(rank, peer, is_mapped, channel.uses_shm_queue()),
                       engine().parameters()};
 
+    if (info.protocols.for_atomics == Protocol::shm && !has_network_atomics()) {
+        info.stripes = &info.control->stripes;
+    }
     auto target = std::make_unique<Target>(*this, context_, exposed(), std::move(info));
     const Bytes keys = table_.packed_keys(rank);
     target->outgoing.regions.learn(target->info.extent, keys.first(keys.size() - theirs.control_key_size));
@@ -123,7 +130,6 @@ Reachability Window::reachability_of(int rank, const Peer &peer, bool is_mapped,
             has_network_atomics() && !entry(rank).may_be_device};
 }
 
-// A mapping that fails costs only speed, since messages can do everything.
 void Window::map_control(PeerInfo &info, const Peer &peer)
 {
     if (info.rank == rank()) {
@@ -141,11 +147,11 @@ void Window::map_memory(PeerInfo &info, const Peer &peer)
         info.mapped_base = exposed().memory.base();
     } else if (flavor() == MPI_WIN_FLAVOR_SHARED) {
         info.mapped_base = address_of(own_.segment.get()) + theirs.memory.offset;
-    } else if (flavor() == MPI_WIN_FLAVOR_ALLOCATE && info.control != nullptr) {
+    } else if (theirs.memory && info.control != nullptr) {
         info.memory_mapping = try_map(peer, theirs.memory);
         info.mapped_base = address_of(info.memory_mapping.get());
     }
-    info.is_loadable = info.rank == rank() || info.mapped_base != 0;
+    info.is_loadable = info.rank == rank() || (has_own_memory() && info.mapped_base != 0);
 }
 
 std::unique_ptr<WindowLock> Window::make_lock(Target &target) const
@@ -186,7 +192,7 @@ std::string Window::describe_protocols() const
     for (int rank = 0; rank < size(); ++rank) {
         const auto peer = runtime().peers().glance(entry(rank).process);
         const bool is_local = peer->is_local();
-        const bool is_mapped = rank == setup_.rank || (is_local && has_own_memory());
+        const bool is_mapped = rank == setup_.rank || (is_local && (has_own_memory() || entry(rank).memory));
         ranks_by_protocols[osc::describe_protocols(reachability_of(rank, *peer, is_mapped, is_local))]
             .push_back(rank);
     }

@@ -67,6 +67,9 @@ public:
     }
     // Whether loads and stores are all that ever goes to a mapped target.
     bool maps_purely() const noexcept { return maps_purely_; }
+    // Whether a mapped target's lock is a ShmLock, and all of the process's earlier locks are known to this
+    // engine.
+    bool has_plain_locks() const noexcept { return has_plain_locks_; }
     // Whether we execute a call that breaks MPI's rules but does no harm. Stock components check less than we
     // do, and a refusal must not end a job that has always run. A program that handles errors does get the
     // error.
@@ -101,6 +104,8 @@ public:
         return target != nullptr ? *target : first_contact(rank);
     }
 
+    Target *known_target(int rank) const noexcept { return targets_[rank]; }
+
     // In the order of first contact.
     std::span<const std::unique_ptr<Target>> contacts() const noexcept { return contacts_; }
 
@@ -121,6 +126,7 @@ private:
     Worker &worker_;
     Setup setup_;
     bool maps_purely_;
+    bool has_plain_locks_;
     int size_;
     WindowTable table_;
     OwnPart own_;
@@ -130,6 +136,9 @@ private:
 
     Hints hints_;
 };
+
+// Null if it fails. That costs only speed, since messages can do everything.
+SharedBytes try_map(const Peer &peer, const BlockAddress &block);
 
 // Holds the worker lock for the length of an MPI call on a window, and names that call for a stall report.
 class Call {

@@ -14,7 +14,7 @@ struct WindowEntry {
     Address base = 0;
     std::uint64_t size = 0;
     BlockAddress control;
-    BlockAddress memory;         // of an allocated window; in a shared one, only the offset into the segment
+    BlockAddress memory; // if it is in a shared heap; in a shared window, only the offset into the segment
     Address network_control = 0; // where UCX reaches the control block
     std::int64_t disp_unit = 1;
     std::uint32_t key_size = 0; // of the memory's packed key and the control block's after it

@@ -41,9 +41,11 @@ public:
 
     void send_ack(MessagePtr message, bool refuses, std::uint16_t earlier_batches) const
     {
+        const auto flags = static_cast<std::uint8_t>(
+            (refuses ? wire::refused : 0) |
+            (worker_->is_held_by_progress_thread() ? wire::from_progress_thread : 0));
         store(message->data(),
-              wire::Header{header_.window, header_.sender, wire::Kind::ack,
-                           static_cast<std::uint8_t>(refuses ? wire::refused : 0), earlier_batches});
+              wire::Header{header_.window, header_.sender, wire::Kind::ack, flags, earlier_batches});
         channel_->send(std::move(message));
     }
 

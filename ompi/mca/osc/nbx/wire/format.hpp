@@ -24,7 +24,7 @@ enum class Kind : std::uint8_t {
     post,   // an exposure epoch has begun
     arrive, // a Signal: the barrier's round and number
     lookup, // a Signal: which attached region has this address?
-    region, // a Signal: its base and size, 0 if there is none; then its packed key
+    region, // a Signal: its base and size, 0 if there is none; then its BlockAddress, and its packed key
     revoke, // a Signal: forget the region with this base
     revoked,
     who_locks,
@@ -39,12 +39,15 @@ enum class Kind : std::uint8_t {
 // What comes before and after the records of a batch, and how it went.
 enum Flag : std::uint8_t {
     lock_type = 3, // two bits: a LockType plus one, to ask for the lock
+    exclusive_lock = 2,
     unlock = 4,
     complete = 8,    // ends an access epoch, and is not acked
     refused = 16,    // in an ack
     after_post = 32, // the origin has not waited for the post, so the batch must
     arrives = 64,    // the origin is in the first round of the barrier
     unacked = 128,   // the ack of a later batch will cover this one
+
+    from_progress_thread = 1, // in an ack, which has no lock type
 };
 
 struct Header {

@@ -47,6 +47,17 @@ void Outbox::expect(const Cursor &result, std::size_t bytes, Completion *complet
     }
 }
 
+// An epoch whose lock request has left already is not continued, so the lock is never held for more than one
+// batch of other epochs.
+void Outbox::follow_unlock(bool is_exclusive)
+{
+    if (is_exclusive && flags_ == (wire::exclusive_lock | wire::unlock)) {
+        flags_ = wire::exclusive_lock;
+    } else if (has_unsent_unlock()) {
+        send();
+    }
+}
+
 void Outbox::send(Bytes tail)
 {
     if (batch_ == nullptr && flags_ == 0) {

@@ -39,6 +39,11 @@ public:
         flags_ |= flags;
         return sent_ + 1;
     }
+    // Before a lock request, since the open batch may end with a deferred unlock. Two exclusive epochs in a
+    // row become one, which nobody can tell from their being granted in a row.
+    void follow_unlock(bool is_exclusive);
+    bool has_unsent_unlock() const noexcept { return (flags_ & wire::unlock) != 0; }
+
     // Sends the open batch and flags, if any. `tail` ends the batch's last record, and is not copied twice.
     void send(Bytes tail = {});
     // Sends a batch that has stopped growing. The program may never flush it, but poll for its effect.

@@ -59,8 +59,7 @@ public:
                 Address offset) noexcept;
 
     // An addition whose request ends once it has left this process. Without that request, UCX would not tell
-    // whether
-    // it is still queued. The caller frees the request, which may be null or an error.
+    // whether it is still queued. The caller frees the request, which may be null or an error.
     [[nodiscard]] void *post_add(const std::uint64_t &amount, Address offset) noexcept;
 
     // The endpoint closes while too many operations are unfinished, which bounds the memory that UCX needs.

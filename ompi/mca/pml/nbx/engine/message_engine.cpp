@@ -19,7 +19,7 @@ std::optional<Reason> MessageEngine::start(SharedHeap &heap)
 void MessageEngine::stop() noexcept
 {
     worker().set_client(client_id, nullptr);
-    worker().stop_timed_polls();
+    worker().stop_timed_polls(client_id);
     for (auto &[process, connection] : connections_) {
         connection.discard_unsent();
     }
@@ -130,7 +130,7 @@ unsigned MessageEngine::progress()
     }
     std::erase_if(shared_.busy, [](Connection *connection) { return connection->retire_if_idle(); });
     if (!has_unsent()) {
-        worker().stop_timed_polls();
+        worker().stop_timed_polls(client_id);
     }
     return events;
 }

@@ -111,4 +111,4 @@ mca_pml_base_component_t mca_pml_nbx_component = {
     .pmlm_init = component_init,
     .pmlm_finalize = component_finalize,
 };
-NBX_COMPONENT_INIT(pml)
+NBX_COMPONENT_INIT(ompi, pml)

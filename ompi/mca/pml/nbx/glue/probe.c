@@ -23,6 +23,7 @@ static ompi_message_t *new_message(ompi_communicator_t *comm, nbx_unexpected_mes
 static int probe(int rank, int tag, ompi_communicator_t *comm, bool blocks, int *found,
                  ompi_message_t **message, ompi_status_public_t *status)
 {
+    nbx_prepare_for_message();
     nbx_outcome_t outcome;
     nbx_unexpected_message_t *matched = NULL;
     nbx_unexpected_message_t **wanted = message != NULL ? &matched : NULL;
@@ -96,6 +97,7 @@ static int receive_matched(void *address, size_t count, ompi_datatype_t *type, o
                            ompi_status_public_t *status)
 {
     const nbx_call_t call = call_for(address, count, type, *message);
+    nbx_prepare_for_message();
     nbx_operation_t receive;
     opal_convertor_t convertor;
     nbx_begin_blocking(&call, &receive, &convertor);

@@ -138,6 +138,7 @@ static nbx_start_t start_operation(nbx_request_t *request, const nbx_call_t *cal
  * request. */
 static int start(nbx_request_t *request, const nbx_call_t *call, nbx_unexpected_message_t *matched)
 {
+    nbx_prepare_for_message();
     request->super.req_complete = REQUEST_PENDING;
     request->super.req_state = OMPI_REQUEST_ACTIVE;
     nbx_prepare_operation(call, &request->operation, &request->convertor);

@@ -5,6 +5,7 @@
 static int send_and_wait(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                          mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
+    nbx_prepare_for_message();
     const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
     if (nbx_try_eager_send(&call, true)) {
         return OMPI_SUCCESS;
@@ -23,6 +24,7 @@ static int send_and_wait(const void *address, size_t count, ompi_datatype_t *typ
 static int receive_and_wait(void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                             ompi_communicator_t *comm, ompi_status_public_t *status)
 {
+    nbx_prepare_for_message();
     const nbx_call_t call = {address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD};
     nbx_operation_t receive;
     opal_convertor_t convertor;
@@ -35,6 +37,7 @@ static int receive_and_wait(void *address, size_t count, ompi_datatype_t *type, 
 static int begin_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **handle)
 {
+    nbx_prepare_for_message();
     const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
     if (nbx_try_eager_send(&call, false)) {
         *handle = &ompi_request_empty;

@@ -189,7 +189,7 @@ void Connection::handle_copy_order(const wire::CopyOrder &order)
     }
     if (has_unsent()) {
         mark_busy();
-        shared_.worker.start_timed_polls();
+        shared_.worker.start_timed_polls(client_id);
     }
 }
 

@@ -28,10 +28,12 @@
 
 #if OPAL_MAJOR_VERSION >= 5
 #define NBX_PML_INTERFACE MCA_PML_BASE_VERSION_2_1_0
+#define NBX_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_1_0
 /* User-level fault mitigation, whose calls exist even in a job that has not enabled it. */
 #define NBX_HAVE_ULFM OPAL_ENABLE_FT_MPI
 #else
 #define NBX_PML_INTERFACE MCA_PML_BASE_VERSION_2_0_0
+#define NBX_MPOOL_INTERFACE MCA_MPOOL_BASE_VERSION_3_0_0
 #define NBX_HAVE_ULFM 0
 #endif
 
@@ -45,7 +47,7 @@
 #if OPAL_MAJOR_VERSION >= 6
 
 #define NBX_OSC_INTERFACE OMPI_OSC_BASE_VERSION_4_0_0
-#define NBX_COMPONENT_INIT(framework) MCA_BASE_COMPONENT_INIT(ompi, framework, nbx)
+#define NBX_COMPONENT_INIT(project, framework) MCA_BASE_COMPONENT_INIT(project, framework, nbx)
 
 /* MPI's large-count calls, such as MPI_Put_c, reach the components. */
 typedef size_t nbx_count_t;
@@ -67,7 +69,7 @@ typedef ptrdiff_t nbx_disp_unit_t;
 #else
 
 #define NBX_OSC_INTERFACE OMPI_OSC_BASE_VERSION_3_0_0
-#define NBX_COMPONENT_INIT(framework)
+#define NBX_COMPONENT_INIT(project, framework)
 
 typedef int nbx_count_t;
 typedef int nbx_disp_unit_t;

@@ -19,6 +19,8 @@
 
 #include <ucm/api/ucm.h>
 
+void (*nbx_before_messages)(void);
+
 nbx_process_name_t nbx_own_name(void)
 {
     return nbx_process_name(OPAL_PROC_MY_NAME.jobid, OPAL_PROC_MY_NAME.vpid);

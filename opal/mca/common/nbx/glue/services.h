@@ -42,6 +42,23 @@ void nbx_progress_all(void);
 bool nbx_ranks_outnumber_cores(void);
 bool nbx_thread_multiple(void);
 
+/* While osc/nbx has a deferred unlock, this completes it. pml/nbx calls it, without a worker lock, before
+ * each send or receive: even a receive can tell its sender that it has begun. */
+extern void (*nbx_before_messages)(void);
+
+static inline void nbx_set_before_messages(void (*complete)(void))
+{
+    __atomic_store_n(&nbx_before_messages, complete, __ATOMIC_RELEASE);
+}
+
+static inline void nbx_prepare_for_message(void)
+{
+    void (*const complete)(void) = __atomic_load_n(&nbx_before_messages, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(complete != NULL, 0)) {
+        complete();
+    }
+}
+
 /* Writes to standard error, and adds a newline. */
 void nbx_print(const char *line);
 

@@ -17,20 +17,29 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// How long the thread polls after the last message. A peer often sends more, which then needs no wake-up.
-constexpr std::chrono::microseconds linger{100};
+// A UCP worker takes milliseconds to make. A job on one host does without, unless a job that it connects to
+// later would have no other way to wake it.
+bool needs_wakeup_worker(const Context &context, const JobSize &job, const WakeupSocket &socket)
+{
+    const auto leaves_host = [](const Transport &transport) {
+        return transport.is_network() && transport.device != "lo";
+    };
+    return job.ranks > job.ranks_on_host ||
+           (!socket.address() &&
+            std::any_of(context.transports().begin(), context.transports().end(), leaves_host));
+}
 
 } // namespace
 
 Result<std::unique_ptr<ProgressThread>>
 ProgressThread::start(const Context &context, const Descriptor &shared_memory,
-                      std::span<const std::unique_ptr<Worker>> workers)
+                      std::span<const std::unique_ptr<Worker>> workers, const JobSize &job)
 {
     auto progress_thread = std::make_unique<ProgressThread>();
     progress_thread->workers_ = workers;
     progress_thread->shared_memory_ = &shared_memory;
     progress_thread->locked_workers_.reserve(workers.size());
-    if (auto failure = progress_thread->open_descriptors(context)) {
+    if (auto failure = progress_thread->open_descriptors(context, job)) {
         return *failure;
     }
     if (auto failure = progress_thread->spawn()) {
@@ -53,10 +62,10 @@ bool ProgressThread::stop() noexcept
     timer_.expire_in(std::chrono::nanoseconds{1});
     pthread_join(*thread_, nullptr);
     thread_.reset();
-    return wakeup_.drain();
+    return !wakeup_ || wakeup_->drain();
 }
 
-std::optional<Reason> ProgressThread::open_descriptors(const Context &context)
+std::optional<Reason> ProgressThread::open_descriptors(const Context &context, const JobSize &job)
 {
     auto socket = LocalSocket::open();
     if (!socket) {
@@ -66,7 +75,8 @@ std::optional<Reason> ProgressThread::open_descriptors(const Context &context)
     if (!timer_.open()) {
         return system_failure("creating the progress thread's timer");
     }
-    return wakeup_.open(context);
+    wakeup_socket_ = WakeupSocket::open(context.transports());
+    return needs_wakeup_worker(context, job, wakeup_socket_) ? wakeup_.emplace().open(context) : std::nullopt;
 }
 
 std::optional<Reason> ProgressThread::spawn()
@@ -103,16 +113,25 @@ void ProgressThread::run() noexcept
 
 void ProgressThread::sleep_until_woken() noexcept
 {
-    while (!stopping_ && !socket_.serve(*shared_memory_) && !wakeup_.was_woken()) {
-        if (const auto wakeup = wakeup_.arm()) {
-            std::array<pollfd, 3> watched{
-                {{timer_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}, {*wakeup, POLLIN, 0}}};
-            poll(watched.data(), watched.size(), -1);
-            if (watched.front().revents != 0 && timer_.take_expiry()) {
-                make_timed_polls();
-            }
-        }
+    while (!stopping_ && !(wakeup_ && wakeup_->was_woken()) && !sleep()) {
     }
+}
+
+// Sleeps until a descriptor is ready, and returns whether a socket has brought a wake-up.
+bool ProgressThread::sleep() noexcept
+{
+    const std::optional<int> worker_events = wakeup_ ? wakeup_->arm() : -1;
+    std::array<pollfd, 4> watched{{{timer_.get(), POLLIN, 0},
+                                   {socket_.get(), POLLIN, 0},
+                                   {wakeup_socket_.get(), POLLIN, 0},
+                                   {worker_events.value_or(-1), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), worker_events ? -1 : 0);
+    const auto &[timer, local, remote, worker] = watched;
+    if (timer.revents != 0 && timer_.take_expiry()) {
+        make_timed_polls();
+    }
+    return (local.revents != 0 && socket_.serve(*shared_memory_)) ||
+           (remote.revents != 0 && wakeup_socket_.was_woken());
 }
 
 void ProgressThread::make_timed_polls() noexcept
@@ -147,7 +166,7 @@ void ProgressThread::serve() noexcept
         }
         for (Worker *worker : locked_workers_) {
             if (worker->poll() != 0) {
-                deadline = Clock::now() + linger;
+                deadline = Clock::now() + progress_thread_linger;
             }
         }
     } while (Clock::now() < deadline && !stopping_ &&

@@ -13,30 +13,33 @@
 
 namespace nbx {
 
-// Polls the workers while the program computes outside MPI. It sleeps until a peer that has waited too long
-// wakes it, through the LocalSocket on this host or else through the WakeupWorker, or until the PollTimer
-// expires. It also gives `shared_memory`, the shared heap's file, to local peers that ask.
+// Polls the workers while the program computes outside MPI. It sleeps until the PollTimer expires, or a peer
+// wakes it: on this host through the LocalSocket, across TCP through the WakeupSocket, and otherwise through
+// the WakeupWorker. It also gives `shared_memory`, the shared heap's file, to local peers that ask.
 class ProgressThread : Immovable {
 public:
     static Result<std::unique_ptr<ProgressThread>> start(const Context &context,
                                                          const Descriptor &shared_memory,
-                                                         std::span<const std::unique_ptr<Worker>> workers);
+                                                         std::span<const std::unique_ptr<Worker>> workers,
+                                                         const JobSize &job);
     ~ProgressThread();
 
     // Ends the thread. False if the wake-up worker cannot be destroyed, so that the context must be leaked.
     bool stop() noexcept;
 
     const LocalSocket::Address &socket_address() const noexcept { return socket_.address(); }
-    const Blob &wakeup_address() const noexcept { return wakeup_.address(); }
+    const WakeupSocket &wakeup_socket() const noexcept { return wakeup_socket_; }
+    Blob wakeup_address() const { return wakeup_ ? wakeup_->address() : Blob{}; }
     std::uint64_t wake_ups() const noexcept { return wake_ups_.load(std::memory_order_relaxed); }
 
     PollTimer &poll_timer() noexcept { return timer_; }
 
 private:
-    std::optional<Reason> open_descriptors(const Context &context);
+    std::optional<Reason> open_descriptors(const Context &context, const JobSize &job);
     std::optional<Reason> spawn();
     void run() noexcept;
     void sleep_until_woken() noexcept;
+    bool sleep() noexcept;
     void serve() noexcept;
     void make_timed_polls() noexcept;
 
@@ -45,7 +48,8 @@ private:
     const Descriptor *shared_memory_ = nullptr;
     LocalSocket socket_;
     PollTimer timer_;
-    WakeupWorker wakeup_;
+    WakeupSocket wakeup_socket_;
+    std::optional<WakeupWorker> wakeup_;
     std::atomic<bool> stopping_{false};
     std::atomic<std::uint64_t> wake_ups_{0};
     std::optional<pthread_t> thread_;

@@ -170,11 +170,11 @@ std::optional<Reason> Runtime::start(const std::string &choices)
 {
     static std::uint32_t incarnations = 0;
     const std::uint32_t incarnation = ++incarnations;
-    auto heap = SharedHeap::create();
-    if (!heap) {
-        return heap.reason();
+    auto file = HeapFile::of_process();
+    if (!file) {
+        return file.reason();
     }
-    heap_ = std::move(*heap);
+    heap_ = std::make_unique<SharedHeap>(std::move(*file));
     for (std::uint32_t index = 0; index < settings_.workers; ++index) {
         auto worker =
             Worker::create(context_, *heap_, {settings_.name, incarnation, index}, settings_.shortcuts);
@@ -184,13 +184,13 @@ std::optional<Reason> Runtime::start(const std::string &choices)
         workers_.push_back(std::move(*worker));
     }
     if (settings_.progress_thread) {
-        auto progress_thread = ProgressThread::start(context_, heap_->file(), workers_);
+        auto progress_thread = ProgressThread::start(context_, heap_->file(), workers_, settings_.job);
         if (!progress_thread) {
             return progress_thread.reason();
         }
         progress_thread_ = std::move(*progress_thread);
         for (const auto &worker : workers_) {
-            worker->set_poll_timer(&progress_thread_->poll_timer());
+            worker->set_wakeups(&progress_thread_->poll_timer(), &progress_thread_->wakeup_socket());
         }
     }
     reserve_.emplace();
@@ -218,6 +218,7 @@ void Runtime::fill_own_address(const std::string &choices, std::uint32_t incarna
     self_.pid_namespace = pid_namespace();
     if (progress_thread_) {
         self_.socket = progress_thread_->socket_address();
+        self_.wakeup_socket = progress_thread_->wakeup_socket().address();
         self_.wakeup_address = progress_thread_->wakeup_address();
     }
     for (const auto &worker : workers_) {
@@ -229,10 +230,15 @@ void Runtime::fill_own_address(const std::string &choices, std::uint32_t incarna
 // The progress thread runs until the endpoints are closed: a peer may still be connecting to its worker.
 Runtime::~Runtime()
 {
+    if (heap_) {
+        heap_->retire();
+    }
     for (const auto &worker : workers_) {
         worker->lock(); // never released; before the LogCapture, which the lock's holder may wait for
-        worker->set_poll_timer(nullptr);
-        worker->stop_timed_polls();
+        worker->set_wakeups(nullptr, nullptr);
+        for (std::size_t client = 0; client < max_clients; ++client) {
+            worker->stop_timed_polls(static_cast<ClientId>(client));
+        }
     }
     const LogCapture log;
     try {

@@ -21,7 +21,13 @@ namespace {
 // Two cache lines, since processors fetch them in pairs.
 constexpr std::size_t min_block_size = 128;
 constexpr std::size_t max_cached_blocks = 16;
-constexpr std::size_t max_cached_bytes = 4 * SharedHeap::max_cached_size;
+constexpr std::size_t min_cached_bytes = 4 * SharedHeap::max_cached_size;
+
+// Whether a freed block is worth using for a new one.
+bool suits(std::size_t freed, std::size_t wanted) noexcept
+{
+    return wanted <= freed && freed <= wanted + wanted / 4;
+}
 
 std::size_t page_size() noexcept
 {
@@ -74,19 +80,10 @@ Block::~Block()
     }
 }
 
-Result<std::unique_ptr<SharedHeap>> SharedHeap::create()
+SharedHeap::SharedHeap(std::shared_ptr<HeapFile> file, InChild in_child)
+    : file_{std::move(file)}, in_child_{in_child}
 {
-    auto heap = std::make_unique<SharedHeap>();
-    heap->file_ = Descriptor{memfd_create("nbx", MFD_CLOEXEC)};
-    if (!heap->file_) {
-        return system_failure("creating shared memory");
-    }
-    if (fchmod(heap->file_.get(), S_IRUSR | S_IWUSR) != 0) {
-        return system_failure("making shared memory private to this user");
-    }
-    heap->unmapped_.give({0, INT64_MAX});
-    heap->cached_.reserve(max_cached_blocks + 1);
-    return heap;
+    cached_.reserve(max_cached_blocks + 1);
 }
 
 Result<Block> SharedHeap::allocate(std::size_t size, std::size_t alignment)
@@ -103,10 +100,16 @@ Result<Block> SharedHeap::allocate(std::size_t size, std::size_t alignment)
     alignment = std::max(alignment, unit);
 
     const std::lock_guard lock{mutex_};
+    if (suits(last_uncached_size_, size) && last_uncached_size_ <= max_raised_cached_size) {
+        cached_size_limit_ = std::max(cached_size_limit_, last_uncached_size_);
+    }
     std::optional<Block> block = take_cached(size, alignment);
     while (!block && !(block = take_free(size, alignment))) {
         if (auto failure = grow(size + (alignment > page_size() ? alignment : 0))) {
-            return *failure;
+            if (cached_.empty()) {
+                return *failure;
+            }
+            free_oldest_cached();
         }
     }
     return std::move(*block);
@@ -125,16 +128,28 @@ Block SharedHeap::block_at(const Chunk &chunk, const Extent &addresses) noexcept
 std::optional<Block> SharedHeap::take_cached(std::size_t size, std::size_t alignment) noexcept
 {
     const auto found = std::find_if(cached_.begin(), cached_.end(), [&](const CachedBlock &one) {
-        return one.addresses.size == size && one.addresses.start % alignment == 0;
+        return suits(one.addresses.size, size) && one.addresses.start % alignment == 0;
     });
     if (found == cached_.end()) {
         return std::nullopt;
     }
     Block block = block_at(*found->chunk, found->addresses);
     cached_.erase(found);
-    cached_bytes_ -= size;
-    std::memset(block.data(), 0, size);
+    cached_bytes_ -= block.size_;
+    zero(block);
     return block;
+}
+
+// Leaves a large block's untouched pages alone, so that they still take no memory.
+void SharedHeap::zero(const Block &block) const noexcept
+{
+    if (block.size_ <= max_cached_size) {
+        std::memset(block.data(), 0, block.size_);
+        return;
+    }
+    file_->each_touched_run(
+        {block.address_.extent.start + block.address_.offset, block.size_},
+        [&](std::uint64_t offset, std::uint64_t size) { std::memset(block.data() + offset, 0, size); });
 }
 
 std::optional<Block> SharedHeap::take_free(std::size_t size, std::size_t alignment)
@@ -161,33 +176,57 @@ std::optional<Reason> SharedHeap::grow(std::size_t needed)
 
 std::optional<Reason> SharedHeap::add_chunk(std::size_t size)
 {
-    const Extent extent{unmapped_.take(size).value_or(INT64_MAX), size};
-    const auto failure = extend_file(extent.end());
-    auto mapping = failure ? Result<SharedBytes>{*failure} : map_extent(file_, extent);
+    const auto extent = file_->take(size);
+    if (!extent) {
+        return extent.reason();
+    }
+    auto mapping = map_extent(file(), *extent);
+    if (mapping && in_child_ == InChild::unmapped && madvise(mapping->get(), size, MADV_DONTFORK) != 0) {
+        mapping = system_failure("keeping shared memory from forked children");
+    }
     if (!mapping) {
-        unmapped_.give(extent);
+        file_->give(*extent);
         return mapping.reason();
     }
-    Chunk &chunk = chunks_.emplace_back(Chunk{extent, std::move(*mapping), {}});
+    Chunk &chunk = chunks_.emplace_back(Chunk{*extent, std::move(*mapping), {}});
     chunk.free.give({chunk.base(), size});
     return std::nullopt;
 }
 
-std::optional<Reason> SharedHeap::extend_file(std::uint64_t size)
+BlockAddress SharedHeap::locate(const void *start, std::size_t size)
 {
-    if (size <= file_size_) {
-        return std::nullopt;
+    const std::lock_guard lock{mutex_};
+    for (const Chunk &chunk : chunks_) {
+        const BlockAddress address{chunk.extent, reinterpret_cast<std::uintptr_t>(start) - chunk.base()};
+        if (address.has_room_for(size)) {
+            return address;
+        }
     }
-    // Growing a file past this limit raises SIGXFSZ.
-    if (size > limit_on(Limit::file_size).value_or(size)) {
-        return Reason{Cause::file_size_limit, "growing shared memory", "it needs " + name_size(size),
-                      name_limit(Limit::file_size)};
+    return {};
+}
+
+std::vector<SharedHeap::Mapping> SharedHeap::mappings()
+{
+    const std::lock_guard lock{mutex_};
+    std::vector<Mapping> all;
+    for (const Chunk &chunk : chunks_) {
+        all.push_back({chunk.extent, chunk.mapping.get()});
     }
-    if (ftruncate(file_.get(), static_cast<off_t>(size)) != 0) {
-        return system_failure("growing shared memory by " + name_size(size - file_size_));
+    return all;
+}
+
+void SharedHeap::retire() noexcept
+{
+    const std::lock_guard lock{mutex_};
+    is_retired_ = true;
+}
+
+// The file may outlive the heap, so the pages that cached blocks have kept must go.
+SharedHeap::~SharedHeap()
+{
+    for (const Chunk &chunk : chunks_) {
+        madvise(chunk.mapping.get(), chunk.extent.size, MADV_REMOVE);
     }
-    file_size_ = size;
-    return std::nullopt;
 }
 
 void SharedHeap::release(const Block &block) noexcept
@@ -196,21 +235,29 @@ try {
     Chunk &chunk = *std::find_if(chunks_.begin(), chunks_.end(),
                                  [&](const Chunk &one) { return one.extent == block.address_.extent; });
     const Extent addresses{chunk.base() + block.address_.offset, block.size_};
-    // A cached block must not keep a large chunk mapped.
-    if (block.size_ > max_cached_size || chunk.extent.size != chunk_unit) {
+    // A small block must not keep a large chunk mapped.
+    if (block.size_ > cached_size_limit_ ||
+        (block.size_ <= max_cached_size && chunk.extent.size != chunk_unit)) {
+        last_uncached_size_ = block.size_ > cached_size_limit_ ? block.size_ : last_uncached_size_;
         free_in(chunk, addresses);
         return;
     }
     cached_.push_back({&chunk, addresses});
     cached_bytes_ += block.size_;
-    while (cached_.size() > max_cached_blocks || cached_bytes_ > max_cached_bytes) {
-        const CachedBlock oldest = cached_.front();
-        cached_.erase(cached_.begin());
-        cached_bytes_ -= oldest.addresses.size;
-        free_in(*oldest.chunk, oldest.addresses);
+    while (cached_.size() > max_cached_blocks ||
+           cached_bytes_ > min_cached_bytes + 2 * (cached_size_limit_ - max_cached_size)) {
+        free_oldest_cached();
     }
 } catch (const std::bad_alloc &) {
     return; // the block stays unused until the heap is destroyed
+}
+
+void SharedHeap::free_oldest_cached()
+{
+    const CachedBlock oldest = cached_.front();
+    cached_.erase(cached_.begin());
+    cached_bytes_ -= oldest.addresses.size;
+    free_in(*oldest.chunk, oldest.addresses);
 }
 
 // Keeps free memory zeroed. Whole pages are punched out of the file: they read as zero, and take no memory.
@@ -225,14 +272,13 @@ void SharedHeap::free_in(Chunk &chunk, const Extent &addresses)
     const std::uint64_t hole_start = std::max(addresses.start / page * page, round_up(free.start, page));
     const std::uint64_t hole_end = std::min(round_up(addresses.end(), page), free.end() / page * page);
     // Registration caches, UCX's and Open MPI's, hear of madvise but not of fallocate. Otherwise a network
-    // card would go
-    // on using the old pages.
+    // card would go on using the old pages.
     if (hole_start < hole_end &&
         madvise(chunk.mapping.get() + (hole_start - chunk.base()), hole_end - hole_start, MADV_REMOVE) != 0) {
         std::memset(data, 0, addresses.size);
     }
-    if (free.size == chunk.extent.size) {
-        unmapped_.give(chunk.extent);
+    if (free.size == chunk.extent.size && !is_retired_) {
+        file_->give(chunk.extent);
         chunks_.remove_if([&](const Chunk &one) { return &one == &chunk; });
     }
 }
@@ -255,6 +301,8 @@ Result<SharedBytes> SharedHeapView::map(const BlockAddress &block)
     chunks_[block.extent] = *mapping;
     if (block.extent.size == SharedHeap::chunk_unit && block.extent.end() <= max_kept_bytes) {
         kept_.push_back(*mapping);
+    } else if (block.extent.size <= 2 * SharedHeap::max_raised_cached_size) {
+        latest_ = *mapping;
     }
     return advanced(*mapping, block.offset);
 }

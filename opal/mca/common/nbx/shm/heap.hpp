@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// The shared heap: one anonymous file for each process, which holds all the memory that it shares.
+// The shared heap: the memory that a process shares with its local peers. All of it lies in one anonymous
+// file.
 #pragma once
 
 #include "opal/mca/common/nbx/report/reason.hpp"
 #include "opal/mca/common/nbx/shm/file_address.hpp"
 #include "opal/mca/common/nbx/shm/free_ranges.hpp"
+#include "opal/mca/common/nbx/shm/heap_file.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +25,10 @@ struct BlockAddress {
     std::uint64_t offset = 0;
 
     explicit operator bool() const noexcept { return extent.size != 0; }
+    bool has_room_for(std::uint64_t bytes) const noexcept
+    {
+        return offset < extent.size && bytes <= extent.size - offset;
+    }
 };
 
 // Points into a mapping and keeps it alive.
@@ -60,14 +66,32 @@ private:
 class SharedHeap {
 public:
     static constexpr std::size_t chunk_unit = std::size_t{4} << 20;
-    // The latest freed blocks up to this size keep their pages, so that reusing one costs no system call.
+    // The latest freed blocks up to this size keep their pages, so that reusing one costs no page faults. The
+    // limit rises, as malloc's does, once the program has freed a larger block and asked for its like again.
     static constexpr std::size_t max_cached_size = std::size_t{256} << 10;
+    static constexpr std::size_t max_raised_cached_size = std::size_t{32} << 20;
 
-    static Result<std::unique_ptr<SharedHeap>> create();
+    struct Mapping {
+        Extent extent; // in the file
+        std::byte *start;
+    };
 
-    const Descriptor &file() const noexcept { return file_; }
+    // What a child of fork() has of the heap.
+    enum class InChild : std::uint8_t { shared, unmapped };
+
+    explicit SharedHeap(std::shared_ptr<HeapFile> file, InChild in_child = InChild::shared);
+    ~SharedHeap();
+
+    const Descriptor &file() const noexcept { return file_->descriptor(); }
     // `alignment` is a power of two. Every block starts on a cache line at least.
     Result<Block> allocate(std::size_t size, std::size_t alignment = 1);
+
+    // Where peers find this memory, or an empty address if it does not lie in one of the heap's chunks.
+    BlockAddress locate(const void *start, std::size_t size);
+    std::vector<Mapping> mappings();
+
+    // From now on no other heap gets the file ranges that this one frees, since a peer may still write there.
+    void retire() noexcept;
 
 private:
     friend class Block;
@@ -88,17 +112,21 @@ private:
     std::optional<Block> take_free(std::size_t size, std::size_t alignment);
     std::optional<Reason> grow(std::size_t needed);
     std::optional<Reason> add_chunk(std::size_t size);
-    std::optional<Reason> extend_file(std::uint64_t size);
+
+    void zero(const Block &block) const noexcept;
     void release(const Block &block) noexcept;
+    void free_oldest_cached();
     void free_in(Chunk &chunk, const Extent &addresses);
 
     std::mutex mutex_;
-    Descriptor file_;
-    std::uint64_t file_size_ = 0;
-    FreeRanges unmapped_; // of the file, and beyond its end
+    std::shared_ptr<HeapFile> file_;
+    InChild in_child_;
+    bool is_retired_ = false;
     std::list<Chunk> chunks_;
     std::vector<CachedBlock> cached_; // oldest first
     std::size_t cached_bytes_ = 0;
+    std::size_t cached_size_limit_ = max_cached_size;
+    std::size_t last_uncached_size_ = 0;
 };
 
 // A local peer's shared heap. Each chunk is mapped once, for as long as any block in it is in use here.
@@ -120,7 +148,9 @@ private:
     FileAddress address_;
     Descriptor file_;
     std::map<Extent, std::weak_ptr<std::byte>> chunks_;
-    std::vector<SharedBytes> kept_; // the first few chunks stay mapped, since short-lived blocks reuse them
+    // The first few chunks and the latest one stay mapped, since short-lived blocks reuse them.
+    std::vector<SharedBytes> kept_;
+    SharedBytes latest_;
 };
 
 } // namespace nbx

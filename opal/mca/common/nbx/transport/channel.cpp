@@ -152,13 +152,14 @@ void Channel::active_message_sent(void *request, ucs_status_t status, void *mess
 }
 
 // A wake-up that fails is not an error: the peer still handles our messages at its next MPI call.
-void Channel::wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap)
+void Channel::wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap,
+                   std::chrono::steady_clock::duration silence)
 {
-    if (peer_.wakeup_address.empty() || now - last_wakeup_ < min_gap) {
+    if (now - last_wakeup_ < min_gap) {
         return;
     }
     last_wakeup_ = now;
-    if (peer_.is_local() && LocalSocket::wake(peer_.socket)) {
+    if (wake_by_datagram(silence) || peer_.wakeup_address.empty()) {
         return;
     }
     if (wakeup_ == nullptr) {
@@ -169,6 +170,28 @@ void Channel::wake(std::chrono::steady_clock::time_point now, std::chrono::micro
         wakeup_ = *connected;
     }
     UcpWorker::send_empty_message(wakeup_);
+}
+
+void Channel::wake_if_asleep(std::chrono::steady_clock::time_point asleep_from)
+{
+    if (const auto now = std::chrono::steady_clock::now(); now >= asleep_from) {
+        asleep_from_.reset();
+        wake(now, {}, {});
+    }
+}
+
+// False if the wake-up must go through UCX. That is faster on RDMA, and also passes a firewall that drops our
+// datagrams.
+bool Channel::wake_by_datagram(std::chrono::steady_clock::duration silence) const noexcept
+{
+    constexpr std::chrono::milliseconds max_silence{200};
+    if (peer_.is_local() && peer_.socket && LocalSocket::wake(peer_.socket)) {
+        return true;
+    }
+    const bool prefers_ucx = peer_.native_rma || wakeup_ != nullptr || silence > max_silence;
+    const WakeupSocket *socket = worker_.wakeup_socket();
+    return (!prefers_ucx || peer_.wakeup_address.empty()) && socket != nullptr &&
+           socket->wake(peer_.wakeup_socket);
 }
 
 void Channel::close(std::vector<RequestHandle> &closing)

@@ -12,6 +12,10 @@ namespace nbx {
 
 class Worker;
 
+// How long the progress thread polls after the last message. A peer often sends more, which then needs no
+// wake-up. But the thread may be taking the core from its program.
+inline constexpr std::chrono::microseconds progress_thread_linger{50};
+
 // Starts the header of each active message. Any header bytes after it are the first part of the message. UCX
 // does not keep active messages in order, so the receiver sorts them by `sequence`.
 struct AmHeader {
@@ -88,8 +92,25 @@ public:
     bool retry_backlog();
 
     // Wakes the peer's progress thread, in case its program is outside MPI. One wake-up serves all traffic on
-    // this channel, so none is sent if the last was less than `min_gap` ago.
-    void wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap);
+    // this channel, so none is sent if the last was less than `min_gap` ago. `silence` is how long the peer
+    // has owed us an answer.
+    void wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap,
+              std::chrono::steady_clock::duration silence);
+
+    // A peer whose progress thread gave the last answer is probably still computing. So the next request
+    // wakes it at once, unless that thread is still polling.
+    void note_answer(bool is_from_progress_thread) noexcept
+    {
+        asleep_from_ = is_from_progress_thread
+                           ? std::optional{std::chrono::steady_clock::now() + progress_thread_linger}
+                           : std::nullopt;
+    }
+    void wake_if_computing()
+    {
+        if (asleep_from_) [[unlikely]] {
+            wake_if_asleep(*asleep_from_);
+        }
+    }
 
     // Starts closing the endpoints, and adds the requests to wait for to `closing`.
     void close(std::vector<RequestHandle> &closing);
@@ -98,6 +119,8 @@ private:
     static const ucp_request_param_t immediate_only;
 
     ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_.get()); }
+    void wake_if_asleep(std::chrono::steady_clock::time_point asleep_from);
+    bool wake_by_datagram(std::chrono::steady_clock::duration silence) const noexcept;
     bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
     void send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept;
@@ -117,6 +140,7 @@ private:
     ucp_ep_h endpoint_ = nullptr;
     ucp_ep_h wakeup_ = nullptr;
     std::chrono::steady_clock::time_point last_wakeup_;
+    std::optional<std::chrono::steady_clock::time_point> asleep_from_;
 };
 
 } // namespace nbx

@@ -9,7 +9,8 @@ void visit_fields(Self &self, Visitor &visit)
 {
     visit(self.name, self.incarnation, self.host_name, self.kernel_id, self.transports, self.available,
           self.choices, self.reaches_other_hosts, self.native_rma, self.tcp_segments, self.heap,
-          self.pid_namespace, self.socket, self.wakeup_address, self.worker_addresses, self.queues);
+          self.pid_namespace, self.socket, self.wakeup_socket, self.wakeup_address, self.worker_addresses,
+          self.queues);
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "opal/mca/common/nbx/glue/services.h"
 #include "opal/mca/common/nbx/shm/heap.hpp"
 #include "opal/mca/common/nbx/shm/local_socket.hpp"
+#include "opal/mca/common/nbx/transport/wakeup_socket.hpp"
 #include "opal/mca/common/nbx/ucx/tcp_tuning.hpp"
 #include "opal/mca/common/nbx/util/bytes.hpp"
 
@@ -42,7 +43,9 @@ struct PeerAddress {
     TcpSegments tcp_segments;
     FileAddress heap;
     std::uint64_t pid_namespace = 0; // 0 if unknown
+    // The three ways to wake its progress thread. Each may be empty.
     LocalSocket::Address socket;
+    WakeupSocket::Address wakeup_socket;
     Blob wakeup_address;
     std::vector<Blob> worker_addresses;
     std::vector<BlockAddress> queues;

@@ -110,10 +110,11 @@ inline unsigned Worker::poll_ucx() noexcept
     return events;
 }
 
-void Worker::start_timed_polls() noexcept
+void Worker::start_timed_polls(ClientId client_id) noexcept
 {
-    if (poll_timer_ != nullptr && !wants_timed_poll_.load(std::memory_order_relaxed)) {
-        wants_timed_poll_.store(true);
+    const unsigned clients = timed_poll_clients_.load(std::memory_order_relaxed);
+    if (poll_timer_ != nullptr && (clients & bit_of(client_id)) == 0) {
+        timed_poll_clients_.store(clients | bit_of(client_id));
         poll_timer_->start();
     }
 }

@@ -39,11 +39,9 @@ public:
     const WorkerId &id() const noexcept { return id_; }
     const Blob &address() const noexcept { return ucp_.address; }
     const BlockAddress &queue_address() const noexcept { return queue_block_.address(); }
-    bool wants_polling() const noexcept
-    {
-        return queue().has_message() || ucx_users_.load(std::memory_order_relaxed) != 0;
-    }
-    bool wants_timed_poll() const noexcept { return wants_timed_poll_.load(); }
+    bool has_queued_message() const noexcept { return queue().has_message(); }
+    bool has_ucx_users() const noexcept { return ucx_users_.load(std::memory_order_relaxed) != 0; }
+    bool wants_timed_poll() const noexcept { return timed_poll_clients_.load() != 0; }
 
     ucp_worker_h get() const noexcept { return ucp_.handle.get(); }
     void set_client(ClientId client_id, Client *client) noexcept
@@ -70,11 +68,23 @@ public:
         add_alone(ucx_users_, change);
     }
 
-    // While timed polls are on, the progress thread polls too, so unsent messages leave without an MPI call.
-    void set_poll_timer(PollTimer *timer) noexcept { poll_timer_ = timer; }
+    // These two belong to the progress thread, and are null without one.
+    void set_wakeups(PollTimer *timer, const WakeupSocket *socket) noexcept
+    {
+        poll_timer_ = timer;
+        wakeup_socket_ = socket;
+    }
     bool has_poll_timer() const noexcept { return poll_timer_ != nullptr; }
-    void start_timed_polls() noexcept;
-    void stop_timed_polls() noexcept { wants_timed_poll_.store(false, std::memory_order_relaxed); }
+    const WakeupSocket *wakeup_socket() const noexcept { return wakeup_socket_; }
+
+    // While any client has timed polls on, the progress thread polls too, so unsent messages leave without an
+    // MPI call.
+    void start_timed_polls(ClientId client_id) noexcept;
+    void stop_timed_polls(ClientId client_id) noexcept
+    {
+        timed_poll_clients_.store(timed_poll_clients_.load(std::memory_order_relaxed) & ~bit_of(client_id),
+                                  std::memory_order_relaxed);
+    }
 
     void note_backlog(Channel &channel) { backlogged_.push_back(&channel); }
 
@@ -91,6 +101,7 @@ private:
     static constexpr unsigned polls_after_traffic = 4096;
     static constexpr unsigned polls_between_ucx = 512;
 
+    static unsigned bit_of(ClientId client_id) noexcept { return 1U << static_cast<unsigned>(client_id); }
     ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_block_.data()); }
     SharedBytes map_queue(const Peer &peer, std::uint32_t index) const;
     unsigned poll_queue();
@@ -107,7 +118,8 @@ private:
     unsigned polls_ = 0;
     std::array<Client *, max_clients> clients_{};
     PollTimer *poll_timer_ = nullptr;
-    std::atomic<bool> wants_timed_poll_{false};
+    const WakeupSocket *wakeup_socket_ = nullptr;
+    std::atomic<unsigned> timed_poll_clients_{0};
     Block queue_block_;
     MessagePool messages_;
     std::vector<Channel *> backlogged_;
