@@ -36,8 +36,30 @@ static int thread_count(void)
     return count;
 }
 
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+static void free_in_later_session(void)
+{
+    MPI_Session session = MPI_SESSION_NULL;
+    char *block = NULL;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Alloc_mem(100, MPI_INFO_NULL, &block);
+    MPI_Session_finalize(&session);
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    const char *kind = kind_of(block);
+    MPI_Free_mem(block);
+    MPI_Session_finalize(&session);
+    printf("freed a %s block\n", kind);
+}
+#endif
+
 int main(int argc, char **argv)
 {
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+    if (argc > 1) {
+        free_in_later_session();
+        return 0;
+    }
+#endif
     MPI_Init(&argc, &argv);
     const int threads = thread_count();
     char *small = NULL;

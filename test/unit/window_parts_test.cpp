@@ -98,6 +98,16 @@ TEST(StripedLock, HasTheStripesOfAllBytesInARangeAndNoOthers)
     }
 }
 
+TEST(Poller, KeepsEmptyFlushesFromHidingAFailure)
+{
+    Blob memory(8);
+    const test::WindowPair pair{MPI_WIN_FLAVOR_CREATE, memory};
+    EXPECT_FALSE(pair.rank(0).context().flush_has_work);
+    pair.engine().worker().fail("testing", UCS_ERR_IO_ERROR);
+    pair.deliver_all();
+    EXPECT_TRUE(pair.rank(0).context().flush_has_work);
+}
+
 TEST(Poller, VisitsWhatOnlyWaitsJustWhenItReadsTheClock)
 {
     struct Waiting final : Pollable {

@@ -132,6 +132,13 @@ TEST(Deferred, IsSeenByTheOriginsOwnLaterReads)
     }
 }
 
+TEST(Deferred, IsNotUsedWhereTheProgramCanLoad)
+{
+    const Window window{Flavour::create, sizeof(int)};
+    write_in_own_epoch(window, window.rank(), 5);
+    EXPECT_EQ(peek(window), 5);
+}
+
 // Neither rank makes an MPI call while it waits.
 TEST(Deferred, CompletesWithoutAnotherCall)
 {

@@ -17,6 +17,7 @@
 
 namespace {
 std::atomic<int> wake_ups_sent{0};
+std::atomic<int> udp_datagrams{0};
 std::atomic<bool> firewall_drops_udp{false};
 } // namespace
 
@@ -25,9 +26,9 @@ ssize_t sendto(int fd, const void *buf, size_t n, int flags, const sockaddr *add
 {
     static auto *const real = reinterpret_cast<decltype(sendto) *>(dlsym(RTLD_NEXT, "sendto"));
     wake_ups_sent += addr != nullptr && addr->sa_family == AF_UNIX ? 1 : 0;
-    return firewall_drops_udp && addr != nullptr && addr->sa_family == AF_INET
-               ? static_cast<ssize_t>(n)
-               : real(fd, buf, n, flags, addr, addr_len);
+    const bool is_udp = addr != nullptr && addr->sa_family == AF_INET;
+    udp_datagrams += is_udp ? 1 : 0;
+    return is_udp && firewall_drops_udp ? static_cast<ssize_t>(n) : real(fd, buf, n, flags, addr, addr_len);
 }
 
 namespace nbx::test {
@@ -108,14 +109,13 @@ std::ptrdiff_t descriptor_count()
 
 // Rank 1 leaves MPI until rank 0 has read that and answered. Returns how many descriptors rank 0 has opened
 // for it.
-std::ptrdiff_t descriptors_for_waking(std::chrono::steady_clock::duration &longest_wait)
+std::ptrdiff_t descriptors_for_waking()
 {
     const Window window{Flavour::create, 2 * sizeof(int)};
     const Epoch epoch{window, Sync::lock_all};
     Cell{window, window.right()}.get();
     window.barrier();
     const std::ptrdiff_t before = descriptor_count();
-    const auto start = std::chrono::steady_clock::now();
     if (volatile int *own = window.local<int>().data(); window.rank() == 1) {
         for (own[0] = 1; own[1] == 0;) {
             std::this_thread::yield();
@@ -125,19 +125,19 @@ std::ptrdiff_t descriptors_for_waking(std::chrono::steady_clock::duration &longe
     while (Cell{window, 1}.get() == 0) {
     }
     Cell{window, 1, 1}.put(1);
-    longest_wait = std::chrono::steady_clock::now() - start;
+
     return descriptor_count() - before;
 }
 
 TEST(HostsWakeUp, NeedsASecondConnectionOnlyIfDatagramsGoUnanswered)
 {
-    std::chrono::steady_clock::duration waited{};
-    const std::ptrdiff_t opened = descriptors_for_waking(waited);
+
+    const std::ptrdiff_t opened = descriptors_for_waking();
     // A crowded machine can keep the target from answering for so long that it looks like a firewall.
-    EXPECT_TRUE(opened <= 0 || waited > std::chrono::milliseconds{200}) << opened << " descriptors";
+    EXPECT_TRUE(opened <= 0 || udp_datagrams >= 12) << opened << " descriptors";
 
     firewall_drops_udp = true;
-    descriptors_for_waking(waited);
+    descriptors_for_waking();
     firewall_drops_udp = false;
 }
 

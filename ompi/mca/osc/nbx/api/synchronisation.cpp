@@ -126,7 +126,7 @@ void complete_mapped(Window &window, Where where) noexcept
 {
     Window &window = Window::from(handle);
     complete_mapped(window, where);
-    if (!window.epochs().is_passive() || window.context().has_unflushed.load(std::memory_order_acquire))
+    if (!window.epochs().is_passive() || window.context().flush_has_work.load(std::memory_order_acquire))
         [[unlikely]] {
         return flush_every_in_general(handle, call, where);
     }

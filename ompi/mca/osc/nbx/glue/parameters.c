@@ -36,7 +36,7 @@ static const nbx_parameter_t table[] = {
      "How locks and accumulates reach a rank on another host: network uses UCX's atomics, message uses the "
      "target's CPU, and auto chooses, using network only where the card does the atomics"},
     {"defer_unlock", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_parameters.defer_unlock,
-     "Let MPI_Win_unlock return before an epoch that only wrote has reached another host; no MPI call can "
+     "Let MPI_Win_unlock return before an epoch that only wrote has reached another host; no message can "
      "tell, but files and signals can. It needs pml/nbx"},
     {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_parameters.shared.workers,
      "UCX workers over which windows are spread, at most 64; 0 means one, or with "

@@ -61,7 +61,8 @@ Status complete_operations(ProtoContext &context, Where where)
         }
     }
     unlist_idle(context.unflushed);
-    context.has_unflushed.store(!context.unflushed.empty(), std::memory_order_release);
+    context.flush_has_work.store(!context.unflushed.empty() || context.poller.worker().failure().has_value(),
+                                 std::memory_order_release);
     return outcome;
 }
 

@@ -21,7 +21,8 @@ struct ProtoContext {
     SplitCopy &split_copy; // in our control block
     bool has_accelerator;
     std::vector<OriginState *> unflushed{}; // those that may have unfinished operations
-    std::atomic<bool> has_unflushed{false}; // the same, for a flush that has not taken the worker lock
+    std::atomic<bool> flush_has_work{
+        false}; // there are some, or a failure to report; read without the worker lock
 };
 
 // What we keep for a target in a window with network atomics.
@@ -72,7 +73,7 @@ public:
         assert(worker().is_locked());
         if (!is_listed_unflushed) [[unlikely]] {
             is_listed_unflushed = true;
-            context.has_unflushed.store(true, std::memory_order_relaxed);
+            context.flush_has_work.store(true, std::memory_order_relaxed);
             context.unflushed.push_back(this); // has had the capacity since first contact
         }
     }

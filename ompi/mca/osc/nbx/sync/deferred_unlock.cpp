@@ -2,7 +2,6 @@
 #include "ompi/mca/osc/nbx/sync/deferred_unlock.hpp"
 
 #include "ompi/mca/osc/nbx/glue/services.h"
-#include "ompi/mca/osc/nbx/proto/flush.hpp"
 
 namespace nbx::osc {
 namespace {
@@ -10,8 +9,7 @@ namespace {
 // The one engine of a process that defers.
 std::atomic<Engine *> deferring_engine{nullptr};
 
-// The message goes out even if this fails. A failed worker fails it too, and a refused operation has been
-// reported.
+// The message goes out even if this fails. The worker has then failed, which every later call reports.
 void complete_before_message() noexcept
 {
     Engine &engine = *deferring_engine;
@@ -26,14 +24,15 @@ bool may_defer_on(Engine &engine, const Target &target) noexcept
 {
     const DeferredUnlock &deferred = engine.deferred_unlock();
     return deferred.is_allowed.load(std::memory_order_relaxed) && deferred.completers == 0 &&
-           (!deferred.is_pending() || deferred.target() == &target) && engine.member_count() == 1 &&
-           !engine.worker().failure();
+           (!deferred.is_pending() || deferred.target() == &target) && !target.info.is_loadable &&
+           engine.member_count() == 1 && !engine.worker().failure();
 }
 
 // A batch has copies of its operands, while UCX's puts still read the program's buffers.
 bool has_only_copied_writes(const OriginState &outgoing) noexcept
 {
-    return outgoing.outbox.has_batch() && outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle();
+    return outgoing.outbox.has_batch() && outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle() &&
+           !outgoing.outbox.has_refusal();
 }
 
 } // namespace
@@ -79,7 +78,10 @@ Status complete_deferred(Engine &engine)
     const auto uncount = [](DeferredUnlock *same) { --same->completers; };
     const std::unique_ptr<DeferredUnlock, decltype(uncount)> counted{&deferred, uncount};
     ++deferred.completers;
-    Status status = complete_operations(deferred.target()->outgoing, Where::at_target);
+    // A refusal is left for the next call that completes operations on that target.
+    OriginState &outgoing = deferred.target()->outgoing;
+    const OriginState::Mark mark = outgoing.start_flush();
+    Status status = outgoing.wait([&] { return outgoing.has_reached(mark); });
     deferred.end();
     return status;
 }

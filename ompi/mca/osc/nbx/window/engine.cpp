@@ -153,6 +153,7 @@ void Engine::receive(Bytes message)
 void Engine::announce_failure()
 {
     for (Window *window : open_windows()) {
+        window->context().flush_has_work = true;
         for (std::int64_t distance = 1; distance < window->size(); distance *= 2) {
             window->contact(window->rank_to_the_right(distance));
         }

@@ -67,8 +67,7 @@ public:
     }
     // Whether loads and stores are all that ever goes to a mapped target.
     bool maps_purely() const noexcept { return maps_purely_; }
-    // Whether a mapped target's lock is a ShmLock, and all of the process's earlier locks are known to this
-    // engine.
+    // Whether a mapped target's lock is a ShmLock, and its unlock has nothing to wait for.
     bool has_plain_locks() const noexcept { return has_plain_locks_; }
     // Whether we execute a call that breaks MPI's rules but does no harm. Stock components check less than we
     // do, and a refusal must not end a job that has always run. A program that handles errors does get the

@@ -62,6 +62,7 @@ public:
     std::uint64_t last_fetch() const noexcept { return fetches_.empty() ? 0 : fetches_.back().batch; }
     bool is_idle() const noexcept { return batch_ == nullptr && flags_ == 0 && acked_ == sent_ && !refused_; }
     // Whether the target has refused a record since we last asked.
+    bool has_refusal() const noexcept { return refused_; }
     bool take_refusal() noexcept { return std::exchange(refused_, false); }
 
 private:

@@ -182,13 +182,15 @@ void Channel::wake_if_asleep(std::chrono::steady_clock::time_point asleep_from)
 
 // False if the wake-up must go through UCX. That is faster on RDMA, and also passes a firewall that drops our
 // datagrams.
-bool Channel::wake_by_datagram(std::chrono::steady_clock::duration silence) const noexcept
+bool Channel::wake_by_datagram(std::chrono::steady_clock::duration silence) noexcept
 {
-    constexpr std::chrono::milliseconds max_silence{200};
+    constexpr std::chrono::milliseconds time_to_wake{1};
+    constexpr unsigned max_unanswered = 12;
     if (peer_.is_local() && peer_.socket && LocalSocket::wake(peer_.socket)) {
         return true;
     }
-    const bool prefers_ucx = peer_.native_rma || wakeup_ != nullptr || silence > max_silence;
+    unanswered_datagrams_ += silence > time_to_wake ? 1 : 0;
+    const bool prefers_ucx = peer_.native_rma || wakeup_ != nullptr || unanswered_datagrams_ > max_unanswered;
     const WakeupSocket *socket = worker_.wakeup_socket();
     return (!prefers_ucx || peer_.wakeup_address.empty()) && socket != nullptr &&
            socket->wake(peer_.wakeup_socket);

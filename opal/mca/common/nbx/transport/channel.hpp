@@ -101,9 +101,11 @@ public:
     // wakes it at once, unless that thread is still polling.
     void note_answer(bool is_from_progress_thread) noexcept
     {
-        asleep_from_ = is_from_progress_thread
-                           ? std::optional{std::chrono::steady_clock::now() + progress_thread_linger}
-                           : std::nullopt;
+        asleep_from_.reset();
+        if (is_from_progress_thread) {
+            asleep_from_ = std::chrono::steady_clock::now() + progress_thread_linger;
+            unanswered_datagrams_ = 0;
+        }
     }
     void wake_if_computing()
     {
@@ -120,7 +122,7 @@ private:
 
     ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_.get()); }
     void wake_if_asleep(std::chrono::steady_clock::time_point asleep_from);
-    bool wake_by_datagram(std::chrono::steady_clock::duration silence) const noexcept;
+    bool wake_by_datagram(std::chrono::steady_clock::duration silence) noexcept;
     bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
     void send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept;
@@ -141,6 +143,7 @@ private:
     ucp_ep_h wakeup_ = nullptr;
     std::chrono::steady_clock::time_point last_wakeup_;
     std::optional<std::chrono::steady_clock::time_point> asleep_from_;
+    unsigned unanswered_datagrams_ = 0; // since the peer's progress thread last answered
 };
 
 } // namespace nbx

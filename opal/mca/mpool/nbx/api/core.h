@@ -26,8 +26,8 @@ bool nbx_mpool_start(const nbx_mpool_parameters_t *parameters);
 void *nbx_mpool_allocate(size_t size, size_t alignment);
 void nbx_mpool_free(void *block);
 
-/* Gives back what the program has freed. Its other blocks stay valid. */
-void nbx_mpool_trim(void);
+/* Gives back what the program has freed. Its other blocks stay valid. False if there is no pool. */
+bool nbx_mpool_trim(void);
 
 #ifdef __cplusplus
 }

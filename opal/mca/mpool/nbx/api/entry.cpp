@@ -2,6 +2,7 @@
 // The process's one pool, and what it does at a fork.
 #include "opal/mca/mpool/nbx/api/core.h"
 
+#include "opal/mca/common/nbx/config/limits.hpp"
 #include "opal/mca/common/nbx/config/parameters.hpp"
 #include "opal/mca/common/nbx/glue/services.h"
 #include "opal/mca/common/nbx/report/reporter.hpp"
@@ -91,6 +92,11 @@ void make_pool(const nbx_mpool_parameters_t &parameters)
                     {*mistake_in_parameters,
                      {{static_cast<int>(nbx_rank_in_job(nbx_own_name()))}, {nbx_host_name()}}});
     }
+    // The heap's file also holds the windows, which have no malloc to fall back on.
+    if (limit_on(Limit::file_size)) {
+        verbose_log.remark("MPI_Alloc_mem uses malloc, because of " + name_limit(Limit::file_size));
+        return;
+    }
     const auto file = HeapFile::of_process();
     if (!file) {
         verbose_log.remark(
@@ -152,10 +158,12 @@ void nbx_mpool_free(void *block)
     }
 }
 
-void nbx_mpool_trim(void)
+bool nbx_mpool_trim(void)
 {
-    if (ProcessPool *own = process_pool; own != nullptr && !own->is_in_child) {
+    ProcessPool *own = process_pool;
+    if (own != nullptr && !own->is_in_child) {
         const std::lock_guard lock{own->mutex};
         own->pool.release_empty_slabs();
     }
+    return own != nullptr;
 }

@@ -4,7 +4,7 @@
 
 #include "opal/constants.h"
 #include "opal/mca/base/mca_base_var.h"
-#include "opal/mca/mpool/mpool.h"
+#include "opal/mca/mpool/base/base.h"
 
 #include "opal/mca/common/nbx/glue/compat.h"
 #include "opal/mca/common/nbx/glue/signals.h"
@@ -55,9 +55,13 @@ static int component_register(void)
     return OPAL_SUCCESS;
 }
 
+/* Open MPI now forgets whose blocks are whose. If a later session frees one of ours, it goes to the built-in
+ * module, which only calls free. */
 static int component_close(void)
 {
-    nbx_mpool_trim();
+    if (nbx_mpool_trim() && mca_mpool_base_default_module->mpool_component == NULL) {
+        mca_mpool_base_default_module->mpool_free = pool_free;
+    }
     return OPAL_SUCCESS;
 }
 
