@@ -13,12 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
     std::array memory{Blob(24), Blob(90), Blob(0), Blob(300)};
     std::array receives{operation_on(memory[0], NBX_ANY, NBX_ANY), operation_on(memory[1], 0, 0),
                         operation_on(memory[2], 1, NBX_ANY), operation_on(memory[3], 0, 0)};
-    receives[1].buffer = {receives[1].buffer.base + 80, 50, 10, -20, nullptr};
+    receives[1].buffer = {receives[1].buffer.base + 80, 50, 10, -20, nullptr, false};
     std::array sends{operation_on(sent, 0, -5), operation_on(sent, 0, -5)};
-    sends[1].buffer = {sends[1].buffer.base, 64, 8, 16, nullptr};
+    sends[1].buffer = {sends[1].buffer.base, 64, 8, 16, nullptr, false};
     sends[1].is_synchronous = true;
 
-    Loopback loopback;
+    Loopback loopback{default_thresholds, 600}; // so that a few messages use up the credit
     for (Operation &receive : receives) {
         loopback.engine().post(loopback.communicator(), receive);
     }
@@ -29,7 +29,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t *data, std::size_t size
         std::uint8_t words = 0;
         input(words);
         const Bytes bytes = input.take(std::min<std::size_t>(words * std::size_t{8}, input.rest().size()));
-        const std::size_t head = words % 2 == 0 ? sizeof(wire::EagerPrefix) : sizeof(wire::FragmentPrefix);
+        const std::size_t head =
+            words % 2 == 0 ? sizeof(wire::Prefix<wire::ShortEnvelope>) : sizeof(wire::Prefix<wire::SendId>);
         const auto split = bytes.begin() + static_cast<std::ptrdiff_t>(std::min(head, bytes.size()));
         if (!loopback.engine().try_receive(Blob{bytes.begin(), split}, Blob{split, bytes.end()})) {
             loopback.engine().receive(Blob{bytes.begin(), bytes.end()});

@@ -12,7 +12,7 @@ LDADD = libharness.a @GTEST_LIBS@ @MPI_LIBS@
 
 check_LIBRARIES = libharness.a
 check_PROGRAMS = suite_test threads_test lifecycle_test fast_path_test random_test device_test deadlocks_test \
-    p2p_test card_test
+    hangs_test p2p_test card_test
 check_LTLIBRARIES = card.la
 EXTRA_PROGRAMS = load_test
 
@@ -67,6 +67,7 @@ p2p_test_SOURCES = $(p2p_support) \
     p2p/communicators.cpp \
     p2p/derived_types.cpp \
     p2p/floods.cpp \
+    p2p/flow_control.cpp \
     p2p/matching.cpp \
     p2p/modes.cpp \
     p2p/one_sided.cpp \
@@ -83,7 +84,8 @@ lifecycle_test_SOURCES = $(p2p_support) \
     lifecycle/jobs.cpp lifecycle/jobs.hpp \
     lifecycle/lifecycle.cpp \
     lifecycle/messages.cpp \
-    lifecycle/sharing.cpp
+    lifecycle/sharing.cpp \
+    lifecycle/wire.cpp
 lifecycle_test_LDFLAGS = -export-dynamic
 lifecycle_test_LDADD = $(LDADD) -ldl
 
@@ -100,6 +102,7 @@ fast_path_test_LDFLAGS = -export-dynamic
 fast_path_test_LDADD = $(LDADD) -ldl
 
 device_test_SOURCES = \
+    device/messages.cpp \
     device/stand_in.c device/stand_in.h \
     device/transfers.cpp \
     device/ucx_support.cpp device/ucx_support.hpp
@@ -120,6 +123,8 @@ card_test_SOURCES = card/round_trips.cpp card/stopped_target.cpp
 card_test_LDADD = $(LDADD) -ldl
 
 deadlocks_test_SOURCES = stalls/deadlocks.cpp
+
+hangs_test_SOURCES = stalls/messages.cpp
 
 random_test_SOURCES = \
     random/actor.cpp random/actor.hpp \

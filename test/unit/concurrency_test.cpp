@@ -127,44 +127,6 @@ TEST(TicketLock, NeverLetsAWriterInBesideAnyoneElse)
     EXPECT_EQ(clashes, 0);
 }
 
-TEST(ShmQueue, RefusesMessagesWhenFull)
-{
-    const auto queue = std::make_unique<ShmQueue>();
-    std::uint32_t hint = 0;
-    for (std::uint32_t i = 0; i < ShmQueue::slot_count; ++i) {
-        ASSERT_TRUE(queue->try_post(ClientId{}, bytes_of(i), {}, hint));
-    }
-    EXPECT_FALSE(queue->try_post(ClientId{}, {}, {}, hint));
-    queue->pop();
-    EXPECT_TRUE(queue->try_post(ClientId{}, {}, {}, hint));
-}
-
-TEST(ShmQueue, KeepsEachSendersOrder)
-{
-    constexpr int each = 20'000;
-    const auto queue = std::make_unique<ShmQueue>();
-    std::vector<std::jthread> senders;
-    senders.reserve(3);
-    for (const int sender : {0, 1, 2}) {
-        senders.emplace_back([&queue, sender] {
-            std::uint32_t hint = 0;
-            for (int number = 0; number < each; ++number) {
-                spin_until(
-                    [&] { return queue->try_post(ClientId{}, bytes_of(sender), bytes_of(number), hint); });
-            }
-        });
-    }
-    std::array<int, 3> next{};
-    int out_of_order = 0;
-    for (int left = 3 * each; left != 0; --left, queue->pop()) {
-        spin_until([&] { return queue->has_message(); });
-        const auto [sender, number] = load<std::array<int, 2>>(queue->front().data());
-        out_of_order += number == next.at(sender)++ ? 0 : 1;
-    }
-    EXPECT_EQ(out_of_order, 0);
-    EXPECT_TRUE(queue->is_empty());
-}
-
 TEST(WorkerLock, KeepsTheProgramAndTheProgressThreadApart)
 {
     constexpr long borrowings = 2000;

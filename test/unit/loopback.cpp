@@ -5,9 +5,18 @@
 
 #include <cstdlib>
 
-// What pml/nbx's engine asks of its glue. No buffer here has a convertor.
-unsigned long long
-    nbx_pml_counters[NBX_PML_COUNTER_COUNT]; // NOLINT(*-avoid-c-arrays): the glue's declaration
+// What pml/nbx's engine asks of its glue. No buffer here has a convertor, or is on a device.
+nbx_pml_counters_t nbx_pml_counters[NBX_PML_MAX_WORKERS];
+
+nbx_process_name_t nbx_remote_process(ompi_communicator_t * /*comm*/, int /*rank*/)
+{
+    return nbx::test::started_runtime()->self().name;
+}
+
+void nbx_pml_copy_with_device(void * /*to*/, const void * /*from*/, size_t /*bytes*/)
+{
+    std::abort();
+}
 
 size_t nbx_convertor_pack(opal_convertor_t * /*convertor*/, void * /*to*/, size_t /*limit*/)
 {
@@ -27,21 +36,22 @@ Runtime &runtime()
     return *nbx::test::started_runtime();
 }
 
-Result<const Peer *> self(nbx_process_name_t /*any*/)
+const Peer *self(nbx_process_name_t /*any*/, Bytes /*address*/)
 {
     return runtime().find_peer(runtime().self().name);
 }
 
 } // namespace
 
-Loopback::Loopback(const Thresholds &thresholds)
-    : engine_{*runtime().workers().front(), thresholds, self}, locked_{engine_.worker()},
-      communicator_{&engine_.add(nullptr, {}, 0, ranks)}
+Loopback::Loopback(const Thresholds &thresholds, std::size_t max_buffered)
+    : engine_{runtime(), *runtime().workers().front(), thresholds,
+              std::make_shared<Budget>(max_buffered, ranks, 1), self},
+      locked_{engine_.worker()}, communicator_{&engine_.add(nullptr, {}, 0, ranks)}
 {
     if (const auto failure = engine_.start(runtime().heap())) {
         throw std::runtime_error{failure->words};
     }
-    communicator_->set_connection(0, engine_.connection_to(**self(0)));
+    communicator_->set_connection(0, engine_.connection_to(*self(0, {}), 0));
 }
 
 Loopback::~Loopback()

@@ -12,7 +12,7 @@ class Loopback {
 public:
     static constexpr int ranks = 3;
 
-    explicit Loopback(const Thresholds &thresholds = default_thresholds);
+    explicit Loopback(const Thresholds &thresholds = default_thresholds, std::size_t max_buffered = 64 << 20);
     Loopback(const Loopback &) = delete;
     Loopback &operator=(const Loopback &) = delete;
     ~Loopback();
@@ -32,7 +32,7 @@ private:
 inline Operation operation_on(Blob &memory, int rank, int tag) noexcept
 {
     Operation operation{};
-    operation.buffer = {reinterpret_cast<char *>(memory.data()), memory.size(), 0, 0, nullptr};
+    operation.buffer = buffer_of(memory);
     operation.rank = rank;
     operation.tag = tag;
     return operation;

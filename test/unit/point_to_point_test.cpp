@@ -34,7 +34,8 @@ TEST(StridedBuffer, PacksAndUnpacksInPiecesOfAnySize)
             expected[at] = from[at];
         }
         const auto buffer_in = [&](Blob &memory) {
-            return Buffer{reinterpret_cast<char *>(&memory[4000]), block * blocks, block, stride, nullptr};
+            return Buffer{
+                reinterpret_cast<char *>(&memory[4000]), block * blocks, block, stride, nullptr, false};
         };
         for (std::size_t done = 0; done < block * blocks;) {
             Blob piece(std::min<std::size_t>(1 + random() % 200, block * blocks - done));
@@ -48,12 +49,12 @@ TEST(StridedBuffer, PacksAndUnpacksInPiecesOfAnySize)
 
 Buffer block_of(std::size_t size)
 {
-    return {nullptr, size, 0, 0, nullptr};
+    return {nullptr, size, 0, 0, nullptr, false};
 }
 
 Buffer strided(std::size_t size)
 {
-    return {nullptr, size, 1, 2, nullptr};
+    return {nullptr, size, 1, 2, nullptr, false};
 }
 
 using wire::Protocol;
@@ -200,12 +201,66 @@ TEST(Matching, PairsAsOneListWould)
     }
 }
 
+// Each receive is for the message that is furthest away, with wildcards or without.
+TEST(Matching, PassesOverEachItemOnceAtMost)
+{
+    constexpr int count = 3000;
+    Blob nothing;
+    for (const int source : {1, int{NBX_ANY}}) {
+        for (const bool posts_first : {true, false}) {
+            std::deque<Operation> operations;
+            Loopback loopback;
+            for (const bool is_receive : {posts_first, !posts_first}) {
+                for (int step = 0; step < count; ++step) {
+                    Operation &operation =
+                        operations.emplace_back(is_receive ? operation_on(nothing, source, count - 1 - step)
+                                                           : operation_on(nothing, 0, step));
+                    is_receive ? loopback.engine().post(loopback.communicator(), operation)
+                               : loopback.send(1, operation);
+                }
+                loopback.settle();
+            }
+            EXPECT_TRUE(std::ranges::all_of(operations, &Operation::is_finished));
+            EXPECT_EQ(loopback.communicator().matcher.search_steps(), count - 1);
+        }
+    }
+}
+
+TEST(KeyedQueues, HoldWhatAMapOfListsWould)
+{
+    struct Item {
+        std::uint64_t key = 0;
+        bool is_queued = false;
+        Item *previous = nullptr;
+        Item *next = nullptr;
+    };
+    for (const unsigned keys : {3, 40, 5000}) {
+        std::mt19937 random{keys};
+        std::vector<Item> items(300);
+        KeyedQueues<Item> queues;
+        std::map<std::uint64_t, std::list<Item *>> model;
+        for (int step = 0; step < 20'000; ++step) {
+            Item &item = items[random() % items.size()];
+            if (std::exchange(item.is_queued, !item.is_queued)) {
+                queues.remove(item.key, item);
+                model[item.key].remove(&item);
+            } else {
+                item.key = random() % keys;
+                queues.push(item.key, item);
+                model[item.key].push_back(&item);
+            }
+            const std::uint64_t key = items[random() % items.size()].key;
+            ASSERT_EQ(queues.front(key), model[key].empty() ? nullptr : model[key].front())
+                << "seed " << keys;
+        }
+    }
+}
+
 template <typename Body>
 Blob record(wire::Kind kind, const Body &body, std::size_t data_size)
 {
-    Blob bytes(wire::record_size(sizeof body + data_size), std::byte{0xff});
-    store(bytes.data(), wire::RecordHeader{kind, static_cast<std::uint32_t>(sizeof body + data_size)});
-    store(bytes.data() + sizeof(wire::RecordHeader), body);
+    Blob bytes(wire::padded(sizeof(wire::Prefix<Body>) + data_size), std::byte{0xff});
+    store(bytes.data(), wire::prefix_for(kind, body, data_size));
     return bytes;
 }
 
@@ -216,18 +271,20 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
     Loopback loopback;
     loopback.engine().post(loopback.communicator(), receive);
 
-    const Blob good = record(wire::Kind::eager, wire::Envelope{{}, 1, 5}, 8);
+    const Blob good = record(wire::Kind::eager, wire::ShortEnvelope{1, 5, 0}, 8);
     for (std::size_t size = 0; size < good.size(); ++size) {
         loopback.engine().receive(Bytes{good}.first(size));
     }
     for (const Blob &bad :
-         {record(wire::Kind::eager, wire::Envelope{{}, Loopback::ranks, 5}, 8),
-          record(wire::Kind::eager, wire::Envelope{{}, -1, 5}, 8),
-          record(wire::Kind::eager, wire::Envelope{{0, 9}, 1, 5}, 8),
-          record(wire::Kind::eager, std::uint64_t{}, 0),
-          record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1}, 9, wire::Protocol::eager, 0}, 8),
-          record(wire::Kind::fragment, wire::SendId{0, 1}, 8), record(wire::Kind::fin, wire::SendId{0, 1}, 0),
-          record(wire::Kind{99}, wire::SendId{0, 1}, 8)}) {
+         {record(wire::Kind::eager, wire::ShortEnvelope{Loopback::ranks, 5, 0}, 8),
+          record(wire::Kind::eager, wire::ShortEnvelope{-1, 5, 0}, 8),
+          record(wire::Kind::eager, wire::ShortEnvelope{1, 5, 9}, 8),
+          record(wire::Kind::wide_eager, std::bit_cast<wire::WideEnvelope>(wire::Envelope{{9, 0}, 1, 5}), 8),
+          record(wire::Kind::eager, std::uint32_t{}, 0),
+          record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1, 0}, 9, wire::Protocol::eager, 0}, 8),
+          record(wire::Kind::fragment, wire::SendId{0, 1, 0}, 8),
+          record(wire::Kind::fin, wire::SendId{0, 1, 0}, 0),
+          record(wire::Kind{99}, wire::SendId{0, 1, 0}, 8)}) {
         loopback.engine().receive(bad);
     }
     EXPECT_FALSE(receive.is_finished);
@@ -242,7 +299,7 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
 wire::SendId rts_with_fragments(Loopback &loopback, std::size_t size,
                                 std::initializer_list<std::size_t> fragments)
 {
-    const wire::SendId send_id{loopback.engine().worker().id().process, 9};
+    const wire::SendId send_id{loopback.engine().worker().id().process, 9, 0};
     loopback.engine().receive(
         record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, send_id, size, wire::Protocol::fragments, 0}, 0));
     for (const std::size_t fragment : fragments) {
@@ -290,14 +347,14 @@ TEST(FragmentsAhead, AreNotKeptPastTheLimit)
 }
 
 // As another process's Channel::try_send_now would, with the size that the record claims.
-void send_in_two_parts(Worker &worker, const WorkerId &sender, std::uint64_t sequence, const Blob &data,
+void send_in_two_parts(Worker &worker, const WorkerId &sender, std::uint32_t sequence, const Blob &data,
                        std::size_t claimed)
 {
     const struct {
         AmHeader am_header;
-        wire::EagerPrefix prefix;
-    } header{{sender, sequence, static_cast<std::uint64_t>(client_id)},
-             {{wire::Kind::eager, static_cast<std::uint32_t>(sizeof(wire::Envelope) + claimed)}, {{}, 1, 5}}};
+        wire::Prefix<wire::ShortEnvelope> prefix;
+    } header{AmHeader::from(sender, sequence, client_id),
+             wire::prefix_for(wire::Kind::eager, wire::ShortEnvelope{1, 5, 0}, claimed)};
     Runtime &runtime = *nbx::test::started_runtime();
     const auto endpoint = worker.channel(*runtime.find_peer(runtime.self().name), 0).endpoint();
     ASSERT_TRUE(endpoint);
@@ -317,7 +374,7 @@ TEST(Records, InTwoPartsMatchInTheOrderSent)
     for (Blob &buffer : memory) {
         loopback.engine().post(loopback.communicator(), receives.emplace_back(operation_on(buffer, 1, 5)));
     }
-    for (const std::uint64_t sequence : {0, 2, 1, 3}) {
+    for (const std::uint32_t sequence : {0, 2, 1, 3}) {
         send_in_two_parts(loopback.engine().worker(), {77}, sequence, sent.at(sequence),
                           sent.at(sequence).size());
     }

@@ -60,6 +60,9 @@ static int copy(int to_device, int from_device, void *to, const void *from, size
 
 void *stand_in_start(void)
 {
+    if (opal_accelerator.check_addr == check_address) {
+        return device;
+    }
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
     if (mmap(device, 2 * (size_t)STAND_IN_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0) != device ||
         mprotect(device, STAND_IN_BYTES, PROT_NONE) != 0) {

@@ -11,7 +11,7 @@ extern "C" {
 
 enum { STAND_IN_BYTES = 64 << 20 };
 
-/* Call it once. Returns its memory, or NULL where Open MPI has no accelerators. */
+/* Returns its memory, or NULL where Open MPI has no accelerators. */
 void *stand_in_start(void);
 /* Whether Open MPI names it as its accelerator. Components that started without one must end without one. */
 void stand_in_select(bool selected);

@@ -5,7 +5,8 @@ namespace nbx::test {
 
 struct UcxSupport {
     bool is_on = false;
-    int device_transfers = 0; // puts and gets with the device on either side
+    int device_transfers =
+        0; // puts and gets with the device on either side, and the ends of rendezvous there
 };
 
 extern UcxSupport ucx_support;

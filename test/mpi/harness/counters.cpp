@@ -9,9 +9,8 @@ namespace nbx::test {
 namespace {
 
 // Each counts from the moment that its handle is made.
-std::map<std::string, MPI_T_pvar_handle> new_handles(MPI_T_pvar_session session)
+std::map<std::string, MPI_T_pvar_handle> new_handles(MPI_T_pvar_session session, std::string_view prefix)
 {
-    constexpr std::string_view prefix = "osc_nbx_";
     std::map<std::string, MPI_T_pvar_handle> handles;
     int variables = 0;
     MPI_T_pvar_get_num(&variables);
@@ -43,9 +42,9 @@ MPI_T_pvar_session the_session()
 
 } // namespace
 
-Counts counted_during(const std::function<void()> &action)
+Counts counted_during(const std::function<void()> &action, std::string_view prefix)
 {
-    auto handles = new_handles(the_session());
+    auto handles = new_handles(the_session(), prefix);
     action();
     Counts growth;
     for (auto &[name, handle] : handles) {

@@ -10,6 +10,6 @@ namespace nbx::test {
 using Counts = std::map<std::string, unsigned long long>;
 
 // By how much each counter grew on this rank, leaving out those that did not. The names have no prefix.
-Counts counted_during(const std::function<void()> &action);
+Counts counted_during(const std::function<void()> &action, std::string_view prefix = "osc_nbx_");
 
 } // namespace nbx::test

@@ -3,6 +3,10 @@
 
 #include "lifecycle/jobs.hpp"
 
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
 namespace nbx::test {
 namespace {
 
@@ -71,6 +75,41 @@ TEST(MessageLifecycle, Spawn)
         MPI_Comm_disconnect(&other_job);
     }
     expect_messages_flow(MPI_COMM_WORLD);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// The shared heaps that this process has mapped, and its open files.
+std::pair<int, std::ptrdiff_t> resources_held()
+{
+    int heaps = 0;
+    std::ifstream maps{"/proc/self/maps"};
+    for (std::string line; std::getline(maps, line);) {
+        heaps += line.find("memfd:") != std::string::npos ? 1 : 0;
+    }
+    return {heaps, std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {})};
+}
+
+TEST(NbxDisconnect, ReleasesTheOtherJob)
+{
+    MPI_Init(nullptr, nullptr);
+    MPI_Comm other_job = MPI_COMM_NULL;
+    MPI_Comm_get_parent(&other_job);
+    const bool is_child = other_job != MPI_COMM_NULL;
+    expect_messages_flow(MPI_COMM_WORLD);
+    const auto before = resources_held();
+    if (!is_child) {
+        other_job = spawn_two_children();
+    }
+    expect_messages_flow(other_job);
+    EXPECT_TRUE(is_child || resources_held() > before);
+    MPI_Comm_disconnect(&other_job);
+    // UCX closes an endpoint as it makes progress.
+    for (int tries = 0; !is_child && tries < 2000 && resources_held() > before; ++tries) {
+        is_waiting({MPI_ANY_SOURCE, 0, MPI_COMM_WORLD});
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    }
+    EXPECT_TRUE(is_child || resources_held() <= before)
+        << testing::PrintToString(std::pair{before, resources_held()});
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }
 

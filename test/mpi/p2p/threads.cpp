@@ -136,6 +136,29 @@ TEST_F(Threads, OneFreesTheDatatypeThatAnotherIsSending)
         });
 }
 
+// The other thread polls all the time, so it is often the one that finishes the send.
+TEST_F(Threads, TheRoomOfABufferedSendIsFreeOnceItsReplyHasCome)
+{
+    constexpr int size = 80'000;
+    const AttachedBuffer room{size + MPI_BSEND_OVERHEAD};
+    Buffer buffer{size};
+    on_each_link(
+        [&](int peer) {
+            const std::jthread listener{[&] { await_notice(peer, comm); }};
+            for (int round = 0; round < 300; ++round) {
+                start_send(buffer, {peer, 1, comm}, Mode::buffered, Style::blocking);
+                expect_message({peer, 2, comm}, 0, 0);
+            }
+        },
+        [&](int peer) {
+            for (int round = 0; round < 300; ++round) {
+                receive(buffer, {peer, 1, comm});
+                send(bytes(0), 0, {peer, 2, comm});
+            }
+            notify(peer, comm);
+        });
+}
+
 TEST_F(Threads, OneCancelsTheReceiveThatAnotherWaitsFor)
 {
     Buffer buffer{8};

@@ -17,7 +17,7 @@ struct opal_info_t;
 typedef struct nbx_window nbx_window_t;
 
 /* Raise it with any change to what ranks send to each other or share in memory. */
-enum { NBX_OSC_WIRE_VERSION = 6 };
+enum { NBX_OSC_WIRE_VERSION = 7 };
 
 typedef enum {
     NBX_OP_NONE, /* a user's operation, which one-sided calls do not take */

@@ -50,9 +50,12 @@ void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation
  * returned there, for nbx_pml_receive_matched. */
 bool nbx_pml_probe(nbx_communicator_t *communicator, int source, int tag, bool blocks, nbx_outcome_t *outcome,
                    nbx_unexpected_message_t **matched);
-nbx_start_t nbx_pml_receive_matched(nbx_unexpected_message_t *matched, nbx_operation_t *receive, bool blocks);
+nbx_start_t nbx_pml_receive_matched(nbx_communicator_t *communicator, nbx_unexpected_message_t *matched,
+                                    nbx_operation_t *receive, bool blocks);
 
 int nbx_pml_progress(void);
+/* Handles all that has arrived, also where another thread is polling. */
+void nbx_pml_catch_up(void);
 
 #ifdef __cplusplus
 }

@@ -25,33 +25,44 @@ auto guarded(Body body) noexcept
     }
 }
 
-template <typename Body>
-auto with_worker_lock(Body body) noexcept
-{
-    const std::lock_guard locked{component->progress_loop().worker()};
-    return guarded(body);
-}
-
 Communicator &from(nbx_communicator_t *handle) noexcept
 {
     return *reinterpret_cast<Communicator *>(handle);
 }
 
+// Calls `body` with the communicator and its engine.
+template <typename Body>
+auto with_worker_lock(nbx_communicator_t *handle, Body body) noexcept
+{
+    Communicator &communicator = from(handle);
+    const std::lock_guard locked{communicator.loop->worker()};
+    return guarded([&] { return body(communicator, communicator.loop->engine()); });
+}
+
+// `awaited` is for the report of a stall.
+template <typename Done>
+void wait(ProgressLoop &loop, const Operation &awaited, Done done)
+{
+    StallWatch::Timer timer;
+    loop.wait(done, [&] { component->stall_watch().check_blocking(timer, awaited); });
+}
+
 // Ends a call that has started an operation. If that is still under way, its request is completed later.
-[[gnu::always_inline]] inline nbx_start_t wait_or_detach(Operation &operation, bool blocks)
+[[gnu::always_inline]] inline nbx_start_t wait_or_detach(ProgressLoop &loop, Operation &operation,
+                                                         bool blocks)
 {
     if (blocks) {
-        component->progress_loop().wait([&] { return operation.is_finished; });
-        component->progress_loop().complete_requests();
+        wait(loop, operation, [&] { return operation.is_finished; });
+        loop.complete_requests();
     }
     operation.has_request = !operation.is_finished;
     return operation.is_finished ? NBX_FINISHED : NBX_PENDING;
 }
 
 // Returns NBX_UNREACHABLE if there is no connection to the rank yet.
-nbx_start_t send_if_connected(Communicator &communicator, Operation &send, bool blocks) noexcept
+nbx_start_t send_if_connected(nbx_communicator_t *handle, Operation &send, bool blocks) noexcept
 {
-    return with_worker_lock([&] {
+    return with_worker_lock(handle, [&](Communicator &communicator, MessageEngine &engine) {
         Connection *connection = communicator.connection(send.rank);
         if (connection == nullptr) [[unlikely]] {
             return NBX_UNREACHABLE;
@@ -59,10 +70,10 @@ nbx_start_t send_if_connected(Communicator &communicator, Operation &send, bool 
         connection->send(communicator.envelope_for(send.tag), send, blocks);
         // Programs expect a message to themselves to have arrived, as it has on ob1.
         if (connection->is_to_self()) [[unlikely]] {
-            component->engine().worker().poll();
-            component->progress_loop().complete_requests();
+            engine.worker().poll();
+            communicator.loop->complete_requests();
         }
-        return wait_or_detach(send, blocks);
+        return wait_or_detach(*communicator.loop, send, blocks);
     });
 }
 
@@ -121,20 +132,15 @@ void nbx_pml_stop(void)
 nbx_communicator_t *nbx_pml_add_communicator(ompi_communicator_t *comm, nbx_context_id_t context, int rank,
                                              int remote_size)
 {
-    // The first communicator of a later session may come with a higher thread level.
-    return with_worker_lock([&] {
-        if (nbx_thread_multiple()) {
-            component->progress_loop().worker().expect_threads();
-        }
-        Communicator &added = component->engine().add(comm, context, rank, remote_size);
-        return reinterpret_cast<nbx_communicator_t *>(&added);
+    return guarded([&] {
+        return reinterpret_cast<nbx_communicator_t *>(&component->add(comm, context, rank, remote_size));
     });
 }
 
 void nbx_pml_remove_communicator(nbx_communicator_t *communicator)
 {
     if (component != nullptr) {
-        with_worker_lock([&] { component->engine().remove(from(communicator)); });
+        guarded([&] { component->remove(from(communicator)); });
     }
 }
 
@@ -147,79 +153,97 @@ void nbx_pml_report_last_communicator(uint32_t limit)
     });
 }
 
-bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data, size_t size,
-                      bool blocks)
+[[gnu::flatten]] bool nbx_pml_try_send(nbx_communicator_t *communicator, int rank, int tag, const void *data,
+                                       size_t size, bool blocks)
 {
-    return with_worker_lock([&] {
-        Connection *connection = from(communicator).connection(rank);
+    return with_worker_lock(communicator, [&](Communicator &own, MessageEngine & /*engine*/) {
+        Connection *connection = own.connection(rank);
         return connection != nullptr && !connection->is_to_self() &&
-               connection->try_send(from(communicator).envelope_for(tag),
-                                    {static_cast<const std::byte *>(data), size}, blocks);
+               connection->try_send(own.envelope_for(tag), {static_cast<const std::byte *>(data), size},
+                                    blocks);
     });
 }
 
 [[gnu::flatten]] nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send,
                                           bool blocks)
 {
-    const nbx_start_t start = send_if_connected(from(communicator), *send, blocks);
+    const nbx_start_t start = send_if_connected(communicator, *send, blocks);
     if (start == NBX_UNREACHABLE &&
         guarded([&] { return component->connect(from(communicator), send->rank); })) {
-        return send_if_connected(from(communicator), *send, blocks);
+        return send_if_connected(communicator, *send, blocks);
     }
     return start;
 }
 
 nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
 {
-    return with_worker_lock([&] {
-        component->engine().post(from(communicator), *receive);
-        return wait_or_detach(*receive, false);
+    return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
+        engine.post(own, *receive);
+        return wait_or_detach(*own.loop, *receive, false);
     });
 }
 
 void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
 {
-    with_worker_lock([&] {
-        component->engine().post(from(communicator), *receive);
-        wait_or_detach(*receive, true);
+    with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
+        engine.post(own, *receive);
+        wait_or_detach(*own.loop, *receive, true);
     });
 }
 
 void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation)
 {
-    with_worker_lock([&] { component->engine().cancel(from(communicator), *operation); });
+    with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
+        engine.cancel(own, *operation);
+        own.loop->complete_requests(); // callers inside Open MPI expect a cancelled receive to be complete
+    });
 }
 
 bool nbx_pml_probe(nbx_communicator_t *communicator, int source, int tag, bool blocks, nbx_outcome_t *outcome,
                    nbx_unexpected_message_t **matched)
 {
-    return with_worker_lock([&] {
-        UnexpectedMessage *found = nullptr;
-        component->progress_loop().wait([&] {
-            found = from(communicator).matcher.find(source, tag);
-            return found != nullptr || !blocks;
-        });
+    return with_worker_lock(communicator, [&](Communicator &own, MessageEngine & /*engine*/) {
+        UnexpectedMessage *found = own.matcher.find(source, tag);
+        if (found == nullptr && blocks) {
+            Operation awaited{};
+            awaited.comm = own.comm;
+            awaited.rank = source;
+            awaited.tag = tag;
+            wait(*own.loop, awaited, [&] { return (found = own.matcher.find(source, tag)) != nullptr; });
+        }
         if (found == nullptr) {
             return false;
         }
         *outcome = {found->rts.envelope.source, found->rts.envelope.tag, found->rts.size, false, false};
         if (matched != nullptr) {
-            *matched = reinterpret_cast<nbx_unexpected_message_t *>(
-                from(communicator).matcher.take(*found).release());
+            *matched = reinterpret_cast<nbx_unexpected_message_t *>(own.matcher.take(*found).release());
         }
         return true;
     });
 }
 
-nbx_start_t nbx_pml_receive_matched(nbx_unexpected_message_t *matched, nbx_operation_t *receive, bool blocks)
+nbx_start_t nbx_pml_receive_matched(nbx_communicator_t *communicator, nbx_unexpected_message_t *matched,
+                                    nbx_operation_t *receive, bool blocks)
 {
-    return with_worker_lock([&] {
-        component->engine().deliver(UnexpectedPtr{reinterpret_cast<UnexpectedMessage *>(matched)}, *receive);
-        return wait_or_detach(*receive, blocks);
+    return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
+        engine.receive_matched(UnexpectedPtr{reinterpret_cast<UnexpectedMessage *>(matched)}, *receive);
+        return wait_or_detach(*own.loop, *receive, blocks);
     });
 }
 
 int nbx_pml_progress(void)
 {
-    return component != nullptr ? static_cast<int>(component->progress_loop().poll()) : 0;
+    if (component == nullptr) {
+        return 0;
+    }
+    const unsigned events = component->poll();
+    if (events == 0) {
+        guarded([] { component->stall_watch().check_idle_poll(); });
+    }
+    return static_cast<int>(events);
+}
+
+void nbx_pml_catch_up(void)
+{
+    component->catch_up();
 }

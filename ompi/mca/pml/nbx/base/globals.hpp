@@ -13,9 +13,9 @@ inline constexpr ClientId client_id{1};
 
 inline constinit Log verbose_log{"pml/nbx"};
 
-inline void count(nbx_pml_counter_t counter) noexcept
+inline std::uint32_t job_of(nbx_process_name_t process) noexcept
 {
-    ++nbx_pml_counters[counter];
+    return static_cast<std::uint32_t>(process >> 32);
 }
 
 } // namespace nbx::pml

@@ -22,11 +22,22 @@ void for_each_run(const Buffer &buffer, std::size_t offset, std::size_t bytes, C
 
 } // namespace
 
+// The packed bytes are often in shared memory, and so in another core's cache. A copy in short blocks would
+// have few of those misses under way at a time, so both directions first touch each cache line.
+constexpr std::size_t cache_line = 64;
+
 std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *to,
                            std::size_t bytes) noexcept
 {
+    for (std::size_t at = 0; at < bytes; at += cache_line) {
+        *static_cast<volatile std::byte *>(to + at) = std::byte{0};
+    }
     if (buffer.convertor != nullptr) {
         return nbx_convertor_pack(buffer.convertor, to, bytes);
+    }
+    if (buffer.is_on_device) {
+        nbx_pml_copy_with_device(to, buffer.base + offset, bytes);
+        return bytes;
     }
     for_each_run(buffer, offset, bytes,
                  [&](const std::byte *first, std::size_t at, std::size_t length, std::size_t blocks) {
@@ -38,8 +49,15 @@ std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *
 
 void unpack_scattered(const Buffer &buffer, std::size_t offset, Bytes data) noexcept
 {
+    for (std::size_t at = 0; at < data.size(); at += cache_line) {
+        __builtin_prefetch(&data[at]);
+    }
     if (buffer.convertor != nullptr) {
         nbx_convertor_unpack(buffer.convertor, data.data(), data.size());
+        return;
+    }
+    if (buffer.is_on_device) {
+        nbx_pml_copy_with_device(buffer.base + offset, data.data(), data.size());
         return;
     }
     for_each_run(buffer, offset, data.size(),

@@ -15,9 +15,26 @@ namespace nbx::pml {
 using Operation = nbx_operation_t;
 using Buffer = nbx_pml_buffer_t;
 
+// Of host memory.
 inline bool is_one_block(const Buffer &buffer) noexcept
 {
-    return buffer.block == 0 && buffer.convertor == nullptr;
+    return buffer.block == 0 && buffer.convertor == nullptr && !buffer.is_on_device;
+}
+
+inline bool is_device_block(const Buffer &buffer) noexcept
+{
+    return buffer.is_on_device && buffer.convertor == nullptr;
+}
+
+inline Buffer buffer_of(Bytes bytes) noexcept
+{
+    return {
+        const_cast<char *>(reinterpret_cast<const char *>(bytes.data())), bytes.size(), 0, 0, nullptr, false};
+}
+
+inline Bytes bytes_in(const Buffer &one_block) noexcept
+{
+    return std::as_bytes(std::span{one_block.base, one_block.size});
 }
 
 std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *to,
@@ -55,19 +72,45 @@ inline void unpack(const Buffer &buffer, std::size_t offset, Bytes data) noexcep
 // MPI, so a thread of the program does that later, after it has released the worker lock.
 class FinishedOperations {
 public:
-    void add(Operation &operation) noexcept
+    // Each operation is announced when it starts.
+    void expect(const Operation &operation) noexcept
     {
-        assert(!operation.is_finished && !operation.is_posted);
-        operation.is_finished = true;
-        if (operation.has_request) {
-            requests_.push(operation);
+        if (operation.buffer.is_on_device) [[unlikely]] {
+            ++unfinished_on_devices_;
         }
     }
+    void add(Operation &operation) noexcept
+    {
+        assert(!operation.is_finished && !operation.is_posted && !operation.is_waiting);
+        operation.is_finished = true;
+        if (operation.buffer.is_on_device) [[unlikely]] {
+            --unfinished_on_devices_;
+        }
+        if (operation.has_request) {
+            requests_.push(operation);
+            has_attached_ |= operation.attached != nullptr;
+        }
+    }
+    bool expects_device_operations() const noexcept { return unfinished_on_devices_ != 0; }
     bool has_requests() const noexcept { return !requests_.empty(); }
-    Queue<Operation> take_requests() noexcept { return std::exchange(requests_, {}); }
+
+    // The room of buffered sends is freed here, under the worker lock. Otherwise another thread could see the
+    // reply to such a send, and find the room still taken.
+    Queue<Operation> take_requests() noexcept
+    {
+        if (std::exchange(has_attached_, false)) [[unlikely]] {
+            for (Operation *operation = requests_.front(); operation != nullptr;
+                 operation = operation->next) {
+                nbx_pml_release_attached(operation);
+            }
+        }
+        return std::exchange(requests_, {});
+    }
 
 private:
     Queue<Operation> requests_;
+    std::size_t unfinished_on_devices_ = 0;
+    bool has_attached_ = false;
 };
 
 } // namespace nbx::pml

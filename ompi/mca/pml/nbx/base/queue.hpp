@@ -18,6 +18,14 @@ public:
         last_ = &item;
     }
 
+    void push_front(T &item) noexcept
+    {
+        item.*previous = nullptr;
+        item.*next = first_;
+        (first_ != nullptr ? first_->*previous : last_) = &item;
+        first_ = &item;
+    }
+
     void remove(T &item) noexcept
     {
         (item.*previous != nullptr ? item.*previous->*next : first_) = item.*next;
@@ -42,6 +50,14 @@ public:
             item = item->*next;
         }
         return item;
+    }
+
+    template <typename Visit>
+    void for_each(Visit &visit) const
+    {
+        for (const T *item = first_; item != nullptr; item = item->*next) {
+            visit(*item);
+        }
     }
 
 private:

@@ -9,7 +9,7 @@ struct ompi_communicator_t;
 struct opal_convertor_t;
 
 /* Raise this with any change to what ranks send or share. */
-enum { NBX_PML_WIRE_VERSION = 4 };
+enum { NBX_PML_WIRE_VERSION = 5 };
 
 /* Names a communicator on all of its ranks. Only one that a Session has made uses both halves. */
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     size_t block; /* 0 for one block */
     ptrdiff_t stride;
     struct opal_convertor_t *convertor;
+    bool is_on_device; /* then it is one block, or has a convertor */
 } nbx_pml_buffer_t;
 
 typedef struct {
@@ -38,6 +39,8 @@ typedef struct {
 typedef struct nbx_operation {
     /* From the glue */
     nbx_pml_buffer_t buffer;
+    struct ompi_communicator_t *comm;
+    void *attached; /* only in a request: the part of the attached buffer that it frees, or NULL */
     int rank;
     int tag;
     bool is_send;
@@ -46,8 +49,15 @@ typedef struct nbx_operation {
     bool is_posted;
     bool is_finished;
     bool has_request; /* the call has returned, so the core must call nbx_pml_request_complete */
+    bool is_waiting;  /* a send of which nothing has left yet */
+    bool lacks_room;  /* a short send that waits for its receive, because the receiver has refused credit */
     uint64_t number;  /* a receive's place in the order of posting, or the number in a send's SendId */
     nbx_outcome_t outcome;
+    /* From the core, for a send */
+    bool blocks;
+    int own_rank;
+    nbx_context_id_t context;
+    /* From the core, for its queues */
     struct nbx_operation *previous;
     struct nbx_operation *next;
 } nbx_operation_t;
@@ -65,6 +75,8 @@ typedef struct {
     int verbose;
     int progress_iterations;
     int max_communicators;
+    int stall_seconds;
+    size_t max_buffered;
     char *tls;
     bool report;
     bool request_leak_check;
@@ -72,7 +84,7 @@ typedef struct {
     nbx_shared_parameters_t shared;
 } nbx_pml_parameters_t;
 
-/* In the order of glue/counters.c's names. */
+/* In the order of glue/parameters.c's names. */
 typedef enum {
     NBX_EAGER_SENDS,
     NBX_OFFERED_SENDS,
@@ -81,5 +93,13 @@ typedef enum {
     NBX_COPIED_RECEIVES,
     NBX_UCX_RECEIVES,
     NBX_STREAMED_RECEIVES,
+    NBX_THROTTLED_SENDS,
     NBX_PML_COUNTER_COUNT
 } nbx_pml_counter_t;
+
+enum { NBX_PML_MAX_WORKERS = 64 };
+
+/* One worker's, on cache lines of their own. */
+typedef struct {
+    unsigned long long values[NBX_PML_COUNTER_COUNT];
+} __attribute__((aligned(128))) nbx_pml_counters_t;

@@ -7,28 +7,17 @@ namespace {
 
 bool is_consistent(const wire::Rts &rts, Bytes data) noexcept
 {
-    return rts.wants_answer() &&
+    if (rts.protocol == wire::Protocol::eager_fragments && rts.size > wire::max_record_data) {
+        return false;
+    }
+    return rts.send_id.number != 0 &&
            (rts.protocol == wire::Protocol::eager ? rts.size == data.size() : rts.size != 0);
 }
 
-template <Plain Body>
-std::optional<Body> body_of(Unpacker &record) noexcept
+// The data of other messages is still with their senders.
+std::size_t charge_for(const wire::Rts &rts) noexcept
 {
-    const Bytes bytes = record.take(sizeof(Body));
-    return record.ok() ? std::optional{load<Body>(bytes.data())} : std::nullopt;
-}
-
-// Returns the prefix if `head` and `tail` together are exactly one record of that kind.
-template <Plain Prefix>
-std::optional<Prefix> prefix_of(wire::Kind kind, Bytes head, Bytes tail) noexcept
-{
-    if (head.size() != sizeof(Prefix)) {
-        return std::nullopt;
-    }
-    const auto prefix = load<Prefix>(head.data());
-    const bool fits =
-        prefix.header.kind == kind && sizeof prefix.header + prefix.header.size == head.size() + tail.size();
-    return fits ? std::optional{prefix} : std::nullopt;
+    return rts.is_eager() ? cost_of(rts.size) : 0;
 }
 
 void record_match(const wire::Envelope &envelope, std::size_t size, Operation &receive) noexcept
@@ -52,8 +41,8 @@ UnexpectedPtr take_from(std::vector<UnexpectedPtr> &messages, const wire::SendId
 
 } // namespace
 
-// The progress thread cannot match messages, because matching may call Open MPI's convertor or ask PMIx for
-// an address. It defers them to the next MPI call. Later messages are deferred too, to keep the order.
+// While a buffer on a device is in use, the progress thread defers messages to the next MPI call. Later
+// messages are deferred too, to keep the order.
 void MessageEngine::receive(Bytes message)
 {
     assert(worker().is_locked());
@@ -67,18 +56,14 @@ void MessageEngine::receive(Bytes message)
 [[gnu::flatten]] bool MessageEngine::try_receive(Bytes head, Bytes tail)
 {
     assert(worker().is_locked());
-    if (must_defer()) [[unlikely]] {
+    if (must_defer() || head.size() < sizeof(wire::RecordHeader)) [[unlikely]] {
         return false;
     }
-    if (const auto eager = prefix_of<wire::EagerPrefix>(wire::Kind::eager, head, tail)) [[likely]] {
-        handle_eager(eager->envelope, tail);
-        return true;
+    const auto header = load<wire::RecordHeader>(head.data());
+    if (header.size() == head.size() + tail.size()) [[likely]] {
+        handle(wire::Record{header.kind(), head, tail});
     }
-    const auto fragment = prefix_of<wire::FragmentPrefix>(wire::Kind::fragment, head, tail);
-    if (fragment) {
-        handle_fragment(fragment->send_id, tail);
-    }
-    return fragment.has_value();
+    return true;
 }
 
 unsigned MessageEngine::handle_deferred()
@@ -92,38 +77,104 @@ unsigned MessageEngine::handle_deferred()
 
 [[gnu::flatten]] void MessageEngine::handle(Bytes message)
 {
-    wire::for_each_record(message, [this](wire::Kind kind, Unpacker record) {
-        if (kind != wire::Kind::eager) {
-            handle_record(kind, record);
-        } else if (const auto envelope = body_of<wire::Envelope>(record)) {
-            handle_eager(*envelope, record.rest());
-        }
-    });
+    wire::for_each_record(message, [this](const wire::Record &record) { handle(record); });
 }
 
-[[gnu::noinline]] void MessageEngine::handle_record(wire::Kind kind, Unpacker record)
+void MessageEngine::handle(const wire::Record &record)
 {
-    if (kind == wire::Kind::rts) {
-        if (const auto rts = body_of<wire::Rts>(record); rts && is_consistent(*rts, record.rest())) {
-            handle_rts(*rts, record.rest());
-        }
-    } else if (kind == wire::Kind::fragment) {
-        if (const auto send_id = body_of<wire::SendId>(record)) {
-            handle_fragment(*send_id, record.rest());
-        }
-    } else if (kind == wire::Kind::cancel) {
-        if (const auto request = body_of<wire::CancelRequest>(record)) {
-            handle_cancel(*request);
-        }
+    if (record.kind == wire::Kind::eager) [[likely]] {
+        record.read<wire::ShortEnvelope>(
+            [this](const auto &body, Bytes data) { handle_eager(body.widened(), data); });
+    } else if (record.kind < wire::Kind::credit) {
+        handle_from_sender(wire::Record{record}); // the copy lets the original stay in registers
     } else {
-        handle_answer(kind, record);
+        handle_from_receiver(wire::Record{record});
     }
 }
 
-[[gnu::noinline]] void MessageEngine::handle_fragment(const wire::SendId &send_id, Bytes data)
+[[gnu::noinline]] void MessageEngine::handle_from_sender(const wire::Record &record)
 {
-    const auto connection = connections_.find(send_id.writer);
-    if (connection != connections_.end() && connection->second.handle_fragment(send_id.number, data)) {
+    switch (record.kind) {
+    case wire::Kind::wide_eager:
+        return record.read<wire::WideEnvelope>(
+            [this](const auto &body, Bytes data) { handle_eager(body.widened(), data); });
+    case wire::Kind::rts:
+        return record.read<wire::Rts>([this](const auto &rts, Bytes data) { handle_rts(rts, data); });
+    case wire::Kind::fragment:
+        return record.read<wire::SendId>([this](const auto &id, Bytes data) { handle_fragment(id, data); });
+    case wire::Kind::cancel:
+        return record.read<wire::CancelRequest>(
+            [this](const auto &request, Bytes) { handle_cancel(request); });
+    case wire::Kind::address:
+        return record.read<wire::AddressPart>(
+            [this](const auto &part, Bytes data) { handle_address(part, data); });
+    case wire::Kind::credit_request:
+        return record.read<wire::WorkerName>(
+            [this](const auto &sender, Bytes) { handle_credit_request(sender); });
+    case wire::Kind::stall_probe:
+        return record.read<std::uint64_t>(
+            [this](std::uint64_t count, Bytes data) { handle_stall_probe(count, data); });
+    default: return;
+    }
+}
+
+// These records answer one of ours, so the connection exists, unless it has been released.
+[[gnu::noinline]] void MessageEngine::handle_from_receiver(const wire::Record &record)
+{
+    if (record.kind == wire::Kind::credit) {
+        record.read<wire::Grant>([this](const wire::Grant &grant, Bytes) {
+            if (Connection *connection = find_connection(grant.writer)) {
+                connection->handle_grant(grant.bytes);
+            }
+        });
+    } else if (record.kind == wire::Kind::copy_order) {
+        record.read<wire::CopyOrder>([this](const wire::CopyOrder &order, Bytes) {
+            if (Connection *connection = find_connection(order.send_id.writer())) {
+                connection->handle_copy_order(order);
+            }
+        });
+    } else if (record.kind <= wire::Kind::cancel_nack) {
+        record.read<wire::SendId>([&](const wire::SendId &send_id, Bytes) {
+            if (Connection *connection = find_connection(send_id.writer())) {
+                connection->handle_answer(record.kind, send_id.number);
+            }
+        });
+    }
+}
+
+void MessageEngine::handle_address(const wire::AddressPart &part, Bytes data)
+{
+    Blob &address = partial_addresses_[part.writer];
+    address.insert(address.end(), data.begin(), data.end());
+    if (address.size() == part.size) {
+        connection_to(part.writer, address);
+    }
+    if (address.size() >= std::min(part.size, wire::max_address_size)) {
+        partial_addresses_.erase(part.writer);
+    }
+}
+
+void MessageEngine::handle_credit_request(const wire::WorkerName &sender)
+{
+    if (Connection *connection = connection_to(sender)) {
+        connection->grant(ledger_.decide(sender));
+    }
+}
+
+// Only a stalled wait takes the probes. Their senders repeat them, so we may drop some.
+void MessageEngine::handle_stall_probe(std::uint64_t count, Bytes waiters)
+{
+    constexpr std::size_t max_probes = 64;
+    if (count != 0 && count <= wire::max_waiters && waiters.size() == count * sizeof(wire::Waiter) &&
+        stall_probes_.size() < max_probes) {
+        std::memcpy(stall_probes_.emplace_back(count).data(), waiters.data(), waiters.size());
+    }
+}
+
+void MessageEngine::handle_fragment(const wire::SendId &send_id, Bytes data)
+{
+    Connection *connection = find_connection(send_id.writer());
+    if (connection != nullptr && connection->handle_fragment(send_id.number, data)) {
         return;
     }
     // The fragment was sent ahead of the match. A sender never exceeds the limit, so any excess is dropped.
@@ -132,28 +183,13 @@ unsigned MessageEngine::handle_deferred()
     }
 }
 
-// These records answer an RTS of ours, so the connection exists. Each body starts with a SendId.
-void MessageEngine::handle_answer(wire::Kind kind, Unpacker record)
-{
-    Unpacker from_start = record;
-    const auto send_id = body_of<wire::SendId>(record);
-    const auto found = send_id ? connections_.find(send_id->writer) : connections_.end();
-    if (!send_id || found == connections_.end()) {
-        return;
-    }
-    if (kind == wire::Kind::copy_order) {
-        if (const auto order = body_of<wire::CopyOrder>(from_start)) {
-            found->second.handle_copy_order(*order);
-        }
-    } else if (kind >= wire::Kind::fin && kind <= wire::Kind::cancel_nack) {
-        found->second.handle_answer(kind, send_id->number);
-    }
-}
-
 void MessageEngine::handle_eager(const wire::Envelope &envelope, Bytes data)
 {
     if (Operation *receive = match(envelope)) [[likely]] {
         deliver_eager(envelope, data, *receive);
+        if (!receive->has_request) {
+            worker().cut_poll_short();
+        }
     } else {
         keep_unexpected({envelope, {}, data.size(), wire::Protocol::eager, 0}, data);
     }
@@ -161,12 +197,19 @@ void MessageEngine::handle_eager(const wire::Envelope &envelope, Bytes data)
 
 void MessageEngine::handle_rts(const wire::Rts &rts, Bytes data)
 {
-    verbose_log.trace("RTS from process ", nbx_rank_in_job(rts.send_id.writer), ": send ",
+    if (!is_consistent(rts, data)) {
+        return;
+    }
+    verbose_log.trace("RTS from process ", nbx_rank_in_job(rts.send_id.process), ": send ",
                       rts.send_id.number);
+    const Bytes all_data = rts.protocol == wire::Protocol::eager ? data : Bytes{};
     if (Operation *receive = match(rts.envelope)) {
-        deliver(rts, data, *receive);
+        deliver(rts, all_data, *receive);
     } else {
-        keep_unexpected(rts, data);
+        keep_unexpected(rts, all_data);
+    }
+    if (data.size() != all_data.size()) {
+        handle_fragment(rts.send_id, data);
     }
 }
 
@@ -182,15 +225,16 @@ Operation *MessageEngine::match(const wire::Envelope &envelope)
 {
     Communicator *communicator = find(rts.envelope.context);
     if (communicator == nullptr) {
-        early_.push_back(new_unexpected(rts, data));
+        early_.push_back(new_unexpected(rts, data, ledger_.account_of_unknown()));
     } else if (communicator->has_rank(rts.envelope.source)) {
-        communicator->matcher.keep(new_unexpected(rts, data));
+        Account &account = ledger_.account_of(nbx_remote_process(communicator->comm, rts.envelope.source));
+        communicator->matcher.keep(new_unexpected(rts, data, account));
     }
 }
 
-UnexpectedPtr MessageEngine::new_unexpected(const wire::Rts &rts, Bytes data)
+UnexpectedPtr MessageEngine::new_unexpected(const wire::Rts &rts, Bytes data, Account &account)
 {
-    count(NBX_UNEXPECTED_MESSAGES);
+    shared_.count(NBX_UNEXPECTED_MESSAGES);
     verbose_log.trace("unexpected: rank ", rts.envelope.source, ", tag ", rts.envelope.tag, ", ", rts.size,
                       " bytes");
     if (spare_.empty()) {
@@ -199,18 +243,52 @@ UnexpectedPtr MessageEngine::new_unexpected(const wire::Rts &rts, Bytes data)
     UnexpectedPtr unexpected = std::move(spare_.back());
     spare_.pop_back();
     unexpected->rts = rts;
+    // A short message must not hold on to a long one's memory, which it is not charged for.
+    if (unexpected->data.capacity() > data.size() + data.size() / 8 + 32) {
+        unexpected->data = Blob{};
+    }
     unexpected->data.assign(data.begin(), data.end());
+    if (rts.protocol == wire::Protocol::eager_fragments) {
+        shared_.sent_ahead[rts.send_id].reserve(rts.size);
+    }
+    unexpected->account = &account;
+    ledger_.charge(account, charge_for(rts));
     return unexpected;
+}
+
+// Every unexpected message ends here.
+void MessageEngine::dispose(UnexpectedPtr unexpected)
+{
+    constexpr std::size_t max_spare = 64;
+    if (ledger_.discharge(*unexpected->account, charge_for(unexpected->rts))) [[unlikely]] {
+        for (const wire::WorkerName &sender : ledger_.take_refused()) {
+            Connection *connection = find_connection(sender);
+            if (const std::size_t bytes = connection != nullptr ? ledger_.decide(sender) : 0; bytes != 0) {
+                connection->grant(bytes);
+            }
+        }
+    }
+    if (spare_.size() < max_spare) {
+        spare_.push_back(std::move(unexpected));
+    }
+}
+
+// For a message whose communicator has been freed. Its sender may still want to cancel it.
+void MessageEngine::abandon(UnexpectedPtr unexpected)
+{
+    if (unexpected->rts.wants_answer()) {
+        abandoned_.push_back(std::move(unexpected));
+    } else {
+        shared_.sent_ahead.erase(unexpected->rts.send_id);
+        dispose(std::move(unexpected));
+    }
 }
 
 void MessageEngine::deliver(UnexpectedPtr unexpected, Operation &receive)
 {
     assert(worker().is_locked());
-    constexpr std::size_t max_spare = 64;
     deliver(unexpected->rts, unexpected->data, receive);
-    if (spare_.size() < max_spare) {
-        spare_.push_back(std::move(unexpected));
-    }
+    dispose(std::move(unexpected));
 }
 
 void MessageEngine::deliver_eager(const wire::Envelope &envelope, Bytes data, Operation &receive)
@@ -227,7 +305,7 @@ void MessageEngine::deliver(const wire::Rts &rts, Bytes data, Operation &receive
     } else {
         record_match(rts.envelope, rts.size, receive);
     }
-    Connection *connection = rts.wants_answer() ? connection_to(rts.send_id.writer) : nullptr;
+    Connection *connection = rts.send_id.number != 0 ? connection_to(rts.send_id.writer()) : nullptr;
     if (connection != nullptr && rts.protocol == wire::Protocol::eager) {
         connection->answer(wire::Kind::fin, rts.send_id.number);
     } else if (connection != nullptr) {
@@ -248,15 +326,19 @@ UnexpectedPtr MessageEngine::take_unmatched(const wire::CancelRequest &request)
 
 void MessageEngine::handle_cancel(const wire::CancelRequest &request)
 {
-    const UnexpectedPtr unmatched = take_unmatched(request);
+    UnexpectedPtr unmatched = take_unmatched(request);
     if (unmatched != nullptr && unmatched->rts.protocol == wire::Protocol::ucx) {
+        shared_.depend_on_ucx();
         shared_.rendezvous.decline(request.send_id);
     } else if (unmatched != nullptr) {
         shared_.sent_ahead.erase(request.send_id);
     }
-    if (Connection *connection = connection_to(request.send_id.writer)) {
+    if (Connection *connection = connection_to(request.send_id.writer())) {
         connection->answer(unmatched != nullptr ? wire::Kind::cancel_ack : wire::Kind::cancel_nack,
                            request.send_id.number);
+    }
+    if (unmatched != nullptr) {
+        dispose(std::move(unmatched));
     }
 }
 

@@ -5,6 +5,13 @@
 
 namespace nbx::pml {
 
+MessageEngine::MessageEngine(const Runtime &runtime, Worker &worker, const Thresholds &thresholds,
+                             std::shared_ptr<Budget> budget, Lookup look_up)
+    : shared_{runtime.context(), worker, clamped(thresholds), budget->min_window(), runtime.self().pack()},
+      look_up_{std::move(look_up)}, budget_{std::move(budget)}, ledger_{*budget_, worker.id().index}
+{
+}
+
 std::optional<Reason> MessageEngine::start(SharedHeap &heap)
 {
     auto split_copy = heap.allocate(sizeof(SplitCopy));
@@ -12,15 +19,27 @@ std::optional<Reason> MessageEngine::start(SharedHeap &heap)
         return split_copy.reason();
     }
     shared_.split_copy = std::move(*split_copy);
+    is_in_use_.store(worker().id().index == 0, std::memory_order_relaxed); // that one gets the stall probes
     worker().set_client(client_id, this);
     return shared_.rendezvous.listen();
 }
 
-void MessageEngine::stop() noexcept
+void MessageEngine::stop(std::chrono::steady_clock::time_point deadline) noexcept
 {
+    try {
+        for (auto &[name, connection] : connections_) {
+            connection.prepare_to_end();
+        }
+    } catch (const std::bad_alloc &) {
+        worker().fail("finishing the last messages", UCS_ERR_NO_MEMORY);
+    }
+    spin_until([&] {
+        worker().poll();
+        return !has_unsent() || worker().failure() || std::chrono::steady_clock::now() > deadline;
+    });
     worker().set_client(client_id, nullptr);
     worker().stop_timed_polls();
-    for (auto &[process, connection] : connections_) {
+    for (auto &[name, connection] : connections_) {
         connection.discard_unsent();
     }
 }
@@ -31,11 +50,6 @@ bool MessageEngine::has_unsent() const noexcept
                        [](const Connection *connection) { return connection->has_unsent(); });
 }
 
-void MessageEngine::depend_on_ucx() noexcept
-{
-    worker().count_ucx_user(std::exchange(depends_on_ucx_, true) ? 0 : 1);
-}
-
 Communicator &MessageEngine::add(ompi_communicator_t *comm, const nbx_context_id_t &context, int rank,
                                  int remote_size)
 {
@@ -43,11 +57,16 @@ Communicator &MessageEngine::add(ompi_communicator_t *comm, const nbx_context_id
     auto &slot = communicators_[context];
     slot.reset(new Communicator{comm, context, rank, remote_size}); // NOLINT(*-make-unique): an aggregate
     Communicator &added = *slot;
+    if (added.has_others()) {
+        is_in_use_.store(true, std::memory_order_relaxed);
+    }
     for (UnexpectedPtr &unexpected : std::exchange(early_, {})) {
         if (!(unexpected->rts.envelope.context == context)) {
             early_.push_back(std::move(unexpected));
         } else if (added.has_rank(unexpected->rts.envelope.source)) {
             added.matcher.keep(std::move(unexpected));
+        } else {
+            dispose(std::move(unexpected));
         }
     }
     return added;
@@ -57,12 +76,23 @@ void MessageEngine::remove(Communicator &communicator)
 {
     assert(worker().is_locked());
     while (UnexpectedMessage *unreceived = communicator.matcher.oldest()) {
-        if (UnexpectedPtr taken = communicator.matcher.take(*unreceived); taken->rts.wants_answer()) {
-            abandoned_.push_back(std::move(taken));
-        }
+        abandon(communicator.matcher.take(*unreceived));
     }
     last_found_ = nullptr;
     communicators_.erase(nbx_context_id_t{communicator.context});
+}
+
+bool MessageEngine::serves(const ompi_communicator_t *comm) const noexcept
+{
+    return std::any_of(communicators_.begin(), communicators_.end(),
+                       [comm](const auto &entry) { return entry.second->comm == comm; });
+}
+
+void MessageEngine::for_each_communicator(const std::function<void(const Communicator &)> &visit) const
+{
+    for (const auto &[context, communicator] : communicators_) {
+        visit(*communicator);
+    }
 }
 
 Communicator *MessageEngine::search(const nbx_context_id_t &context) noexcept
@@ -72,26 +102,71 @@ Communicator *MessageEngine::search(const nbx_context_id_t &context) noexcept
     return last_found_;
 }
 
-Connection &MessageEngine::connection_to(const Peer &peer)
+Connection &MessageEngine::connection_to(const Peer &peer, std::uint32_t index)
 {
-    Channel &channel = worker().channel(peer, 0);
+    is_in_use_.store(true, std::memory_order_relaxed);
+    if (job_of(peer.name) != job_of(worker().id().process)) {
+        has_met_other_job_.store(true, std::memory_order_relaxed);
+    }
+    Channel &channel = worker().borrow_channel(peer, index);
     if (!channel.uses_shm_queue()) {
         depend_on_ucx();
     }
-    return connections_.try_emplace(peer.name, shared_, channel).first->second;
+    return connections_.try_emplace({peer.name, index}, shared_, channel).first->second;
 }
 
-Connection *MessageEngine::connection_to(nbx_process_name_t process)
+Connection *MessageEngine::find_connection(const wire::WorkerName &name) noexcept
 {
-    if (const auto found = connections_.find(process); found != connections_.end()) {
-        return &found->second;
+    const auto found = connections_.find(name);
+    return found != connections_.end() ? &found->second : nullptr;
+}
+
+Connection *MessageEngine::connection_to(const wire::WorkerName &name, Bytes address)
+{
+    if (Connection *known = find_connection(name)) {
+        return known;
     }
-    const auto peer = look_up_(process);
-    if (!peer) {
-        worker().fail(peer.reason());
+    const Peer *peer = look_up_(name.process, address);
+    if (peer == nullptr) {
+        worker().fail(
+            {Cause::wire_mismatch, "answering another process", "its address is missing or malformed"});
         return nullptr;
     }
-    return &connection_to(**peer);
+    return &connection_to(*peer, static_cast<std::uint32_t>(name.index % peer->queues.size()));
+}
+
+void MessageEngine::release_peers(const std::function<bool(nbx_process_name_t)> &is_gone)
+{
+    assert(worker().is_locked());
+    std::erase_if(connections_, [&](const auto &entry) {
+        const Connection &connection = entry.second;
+        const bool ends = is_gone(entry.first.process) && connection.is_idle();
+        if (ends) {
+            connection.channel().rest();
+        }
+        return ends;
+    });
+}
+
+void MessageEngine::for_each_unfinished(const std::function<void(const Operation &)> &visit) const
+{
+    for (const auto &[context, communicator] : communicators_) {
+        communicator->matcher.for_each_posted(visit);
+    }
+    for (const auto &[name, connection] : connections_) {
+        connection.for_each_unfinished(visit);
+    }
+}
+
+void MessageEngine::for_each_unexpected(
+    const std::function<void(const Communicator &, const wire::Rts &)> &visit) const
+{
+    for (const auto &[context, communicator] : communicators_) {
+        for (const auto *message = communicator->matcher.oldest(); message != nullptr;
+             message = message->next) {
+            visit(*communicator, message->rts);
+        }
+    }
 }
 
 bool MessageEngine::deliver_unexpected(Communicator &communicator, Operation &receive)
@@ -111,8 +186,9 @@ void MessageEngine::cancel(Communicator &communicator, Operation &operation)
         communicator.matcher.unpost(operation);
         operation.outcome.is_cancelled = true;
         shared_.finished.add(operation);
-    } else if (operation.is_send && operation.number != 0 && !operation.is_finished) {
-        communicator.connection(operation.rank)->cancel(communicator.context, operation);
+    } else if (operation.is_send && (operation.is_waiting || operation.number != 0) &&
+               !operation.is_finished) {
+        communicator.connection(operation.rank)->cancel(operation);
     }
 }
 
@@ -123,10 +199,9 @@ unsigned MessageEngine::progress()
     if (shared_.busy.empty() && deferred_.empty()) [[likely]] {
         return 0;
     }
-    const bool is_progress_thread = worker().is_held_by_progress_thread();
-    unsigned events = is_progress_thread ? 0 : handle_deferred();
+    unsigned events = shared_.may_touch_buffers() ? handle_deferred() : 0;
     for (Connection *connection : shared_.busy) {
-        events += connection->progress(is_progress_thread);
+        events += connection->progress();
     }
     std::erase_if(shared_.busy, [](Connection *connection) { return connection->retire_if_idle(); });
     if (!has_unsent()) {

@@ -33,8 +33,11 @@ static bool find_stride(const nbx_call_t *call, nbx_pml_buffer_t *buffer)
 
 void nbx_describe_buffer(const nbx_call_t *call, nbx_pml_buffer_t *buffer, opal_convertor_t *convertor)
 {
-    if (buffer->size == 0 ||
-        (!(nbx_may_see_devices && nbx_is_device_memory(buffer->base)) && find_stride(call, buffer))) {
+    if (buffer->size == 0) {
+        return;
+    }
+    buffer->is_on_device = nbx_may_see_devices && nbx_is_device_memory(buffer->base);
+    if (find_stride(call, buffer) && (!buffer->is_on_device || buffer->block == 0)) {
         return;
     }
     OBJ_CONSTRUCT(convertor, opal_convertor_t);
@@ -65,6 +68,14 @@ void nbx_convertor_unpack(opal_convertor_t *convertor, const void *from, size_t 
     opal_convertor_unpack(convertor, &data, &parts, &bytes);
 }
 
+void nbx_pml_copy_with_device(void *to, const void *from, size_t bytes)
+{
+    if (!nbx_device_copy(to, from, bytes)) {
+        nbx_print("pml/nbx cannot go on: the accelerator could not copy a message's data");
+        nbx_pml_end_job();
+    }
+}
+
 static void pack_into(void *copy, size_t size, const nbx_call_t *call)
 {
     opal_convertor_t convertor;
@@ -78,9 +89,9 @@ static void pack_into(void *copy, size_t size, const nbx_call_t *call)
 int nbx_send_buffered(const nbx_call_t *call)
 {
     const size_t size = call->count * call->type->super.size;
-    void *copy = NULL;
-    /* An attempt that fails makes progress, which may free the copies of earlier sends. */
-    for (int attempt = 0; attempt < 2 && size != 0 && copy == NULL; ++attempt) {
+    void *copy = size != 0 ? NBX_BSEND_ALLOCATE(call->comm, size) : NULL;
+    if (size != 0 && copy == NULL) {
+        nbx_pml_catch_up(); /* which may free the copies of earlier sends */
         copy = NBX_BSEND_ALLOCATE(call->comm, size);
     }
     if (size != 0 && copy == NULL) {

@@ -13,7 +13,6 @@ static bool job_is_verified;
 static int add_processes(ompi_proc_t **processes, size_t count)
 {
     if (!job_is_verified) {
-        nbx_may_see_devices = nbx_has_accelerator();
         nbx_pml_verify_job();
         job_is_verified = true;
     }
@@ -29,7 +28,7 @@ static int add_processes(ompi_proc_t **processes, size_t count)
     return OMPI_SUCCESS;
 }
 
-/* Endpoints are shared with osc/nbx, and last as long as the context. */
+/* Open MPI calls this only as it ends. Other jobs are released with their last communicator. */
 static int remove_processes(ompi_proc_t **processes, size_t count)
 {
     (void)processes;
@@ -52,6 +51,10 @@ static int add_communicator(ompi_communicator_t *comm)
     const nbx_context_id_t context = {0, comm->c_contextid};
     const uint32_t index = comm->c_contextid;
 #endif
+    /* Writes only a change, since other threads read it. */
+    if (nbx_may_see_devices != nbx_has_accelerator()) {
+        nbx_may_see_devices = nbx_has_accelerator();
+    }
     /* Open MPI will refuse the next communicator on all ranks, but will not say why. */
     if (index + 1 == mca_pml.pml_max_contextid) {
         nbx_pml_report_last_communicator(mca_pml.pml_max_contextid);
@@ -112,6 +115,12 @@ void nbx_add_membership(mca_pml_base_module_t *module)
 #if NBX_HAVE_ULFM
     module->pml_revoke_comm = revoke_communicator;
 #endif
+}
+
+const char *nbx_communicator_name(const ompi_communicator_t *comm)
+{
+    const char *name = comm->c_name;
+    return name != NULL ? name : "";
 }
 
 nbx_process_name_t nbx_remote_process(ompi_communicator_t *comm, int rank)

@@ -69,21 +69,23 @@ static inline void nbx_release_handles(const nbx_call_t *call)
 
 /* Buffers */
 
-extern bool nbx_may_see_devices;
 void nbx_describe_buffer(const nbx_call_t *call, nbx_pml_buffer_t *buffer, opal_convertor_t *convertor);
 
-/* Whether any buffer of this type is one block of host memory. */
-static inline bool nbx_is_plain(const opal_datatype_t *type)
+/* Whether the buffer is one block of host memory. */
+static inline bool nbx_is_plain(const nbx_call_t *call)
 {
+    const opal_datatype_t *type = &call->type->super;
     return (type->flags & OPAL_DATATYPE_FLAG_CONTIGUOUS) != 0 &&
-           type->ub - type->lb == (ptrdiff_t)type->size && !nbx_may_see_devices;
+           type->ub - type->lb == (ptrdiff_t)type->size &&
+           !(OPAL_UNLIKELY(nbx_may_see_devices) &&
+             nbx_is_device_memory((char *)call->address + type->true_lb));
 }
 
 /* The fast path: a contiguous eager message for which the shared-memory queue or UCX has room. */
 static inline bool nbx_try_eager_send(const nbx_call_t *call, bool blocks)
 {
     const opal_datatype_t *type = &call->type->super;
-    return call->mode == MCA_PML_BASE_SEND_STANDARD && nbx_is_plain(type) &&
+    return call->mode == MCA_PML_BASE_SEND_STANDARD && nbx_is_plain(call) &&
            nbx_pml_try_send(nbx_communicator_of(call->comm), call->rank, call->tag,
                             (char *)call->address + type->true_lb, call->count * type->size, blocks);
 }
@@ -95,14 +97,16 @@ static inline void nbx_prepare_operation(const nbx_call_t *call, nbx_operation_t
     const opal_datatype_t *type = &call->type->super;
     operation->buffer =
         (nbx_pml_buffer_t){.base = (char *)call->address + type->true_lb, .size = call->count * type->size};
+    operation->comm = call->comm;
     operation->rank = call->rank;
     operation->tag = call->tag;
     operation->is_send = call->is_send;
     operation->is_synchronous = call->mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
     operation->is_posted = operation->is_finished = operation->has_request = false;
+    operation->is_waiting = operation->lacks_room = false;
     operation->number = 0;
     operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
-    if (OPAL_UNLIKELY(!nbx_is_plain(type))) {
+    if (OPAL_UNLIKELY(!nbx_is_plain(call))) {
         const nbx_call_t copy = *call; /* lets the original stay in registers */
         nbx_describe_buffer(&copy, &operation->buffer, convertor);
     }
@@ -150,6 +154,8 @@ static inline int nbx_fill_status(ompi_status_public_t *status, const nbx_outcom
 
 void nbx_requests_init(void);
 void nbx_requests_finalize(void);
+/* For a send that has ended before it needed a request. Freeing it does nothing. */
+ompi_request_t *nbx_completed_request(const ompi_communicator_t *comm);
 /* `matched` is the message that a matched probe has returned, or NULL. */
 int nbx_request_begin(const nbx_call_t *call, nbx_unexpected_message_t *matched, ompi_request_t **handle);
 int nbx_request_begin_send(const void *address, size_t count, ompi_datatype_t *type, int rank, int tag,

@@ -17,6 +17,11 @@ static const nbx_parameter_t table[] = {
      "Print each rank's counters at finalize"},
     {"request_leak_check", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_pml_parameters.request_leak_check,
      "Print at finalize how many requests were never completed or never freed"},
+    {"stall_seconds", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_pml_parameters.stall_seconds,
+     "After how many seconds a wait prints once what it is waiting for; 0 means never"},
+    {"max_buffered", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_3, &nbx_pml_parameters.max_buffered,
+     "How much a process keeps of messages that came before their receives; past it, even a short send waits "
+     "for its receive"},
     {"tls", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_4, &nbx_pml_parameters.tls,
      "Serve only if UCX has one of these transports; a leading ^ negates the list, and any allows all"},
     {"shortcuts", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.shortcuts,
@@ -25,6 +30,9 @@ static const nbx_parameter_t table[] = {
     {"helper", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_4, &nbx_pml_parameters.shared.progress_thread,
      "Run a sleeping thread that sends what is still queued while this process computes outside MPI; if "
      "false, here or for osc/nbx, neither has it"},
+    {"workers", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_pml_parameters.shared.workers,
+     "UCX workers over which communicators are spread, at most 64; 0 means one, or with MPI_THREAD_MULTIPLE "
+     "one for each core of the process, up to four; the larger of this and osc_nbx_workers applies to both"},
     {"max_communicators", NBX_PARAMETER_INT, OPAL_INFO_LVL_5, &nbx_pml_parameters.max_communicators,
      "How many communicators may exist at once, with Open MPI's three; at least 16, and the same on all "
      "ranks"},
@@ -48,8 +56,10 @@ void nbx_pml_parameters_register(const mca_base_component_t *component)
         .priority = -1,
         .progress_iterations = 128,
         .max_communicators = 1 << 20,
+        .stall_seconds = 300,
+        .max_buffered = 64 << 20,
         .tls = "any",
-        .thresholds = {.max_eager = 32 << 10, .max_stream_shm = 256 << 10, .max_stream_tcp = 4 << 20},
+        .thresholds = {.max_eager = 32 << 10, .max_stream_shm = 48 << 10, .max_stream_tcp = 4 << 20},
         .shared = {.shortcuts = true, .progress_thread = true, .opal_mem_hooks = true},
     };
     nbx_pml_register_table(&(nbx_parameter_table_t){component, "pml", table, sizeof table / sizeof *table,
@@ -61,11 +71,11 @@ int nbx_pml_verbosity(void)
     return nbx_verbosity(&ompi_pml_base_framework, nbx_pml_parameters.verbose);
 }
 
-unsigned long long nbx_pml_counters[NBX_PML_COUNTER_COUNT];
+nbx_pml_counters_t nbx_pml_counters[NBX_PML_MAX_WORKERS];
 
 static const char *const names[NBX_PML_COUNTER_COUNT] = {
     "eager_sends",     "offered_sends", "batched_sends",     "unexpected_messages",
-    "copied_receives", "ucx_receives",  "streamed_receives",
+    "copied_receives", "ucx_receives",  "streamed_receives", "throttled_sends",
 };
 
 static const char *name_of(size_t index)
@@ -75,7 +85,11 @@ static const char *name_of(size_t index)
 
 static uint64_t value_of(size_t index)
 {
-    return nbx_pml_counters[index];
+    uint64_t sum = 0;
+    for (size_t worker = 0; worker < NBX_PML_MAX_WORKERS; ++worker) {
+        sum += nbx_pml_counters[worker].values[index];
+    }
+    return sum;
 }
 
 nbx_counter_table_t nbx_pml_counter_table = {

@@ -99,7 +99,7 @@ static int receive_matched(void *address, size_t count, ompi_datatype_t *type, o
     nbx_operation_t receive;
     opal_convertor_t convertor;
     nbx_begin_blocking(&call, &receive, &convertor);
-    nbx_pml_receive_matched((*message)->req_ptr, &receive, true);
+    nbx_pml_receive_matched(nbx_communicator_of(call.comm), (*message)->req_ptr, &receive, true);
     nbx_end_blocking(&call, &receive);
     release(message);
     return nbx_fill_status(status, &receive.outcome);

@@ -13,17 +13,35 @@ typedef struct nbx_request {
     nbx_operation_t operation;
     nbx_call_t call;
     atomic_int holders; /* see nbx_add_holders */
-    void *attached;
+    nbx_request_pool_t *pool;
     opal_convertor_t convertor;
 } nbx_request_t;
 
-static nbx_request_pool_t pool;
+/* Threads that use different communicators seldom share one of these. A wait writes even to a request that is
+ * complete, so Open MPI's own empty request would be a point of contention too. */
+typedef struct {
+    nbx_request_pool_t pool;
+    ompi_request_t completed;
+} __attribute__((aligned(128))) nbx_request_shard_t;
+
+enum { SHARD_COUNT = 16 };
+static nbx_request_shard_t shards[SHARD_COUNT];
+
+static nbx_request_shard_t *shard_for(const ompi_communicator_t *comm)
+{
+    return &shards[opal_using_threads() ? (unsigned)comm->c_f_to_c_index % SHARD_COUNT : 0];
+}
+
+static nbx_request_t *request_of(const nbx_operation_t *operation)
+{
+    return (nbx_request_t *)((char *)operation - offsetof(nbx_request_t, operation));
+}
 
 static void recycle(nbx_request_t *request)
 {
     OMPI_REQUEST_FINI(&request->super)
     nbx_release_handles(&request->call);
-    nbx_request_pool_return(&pool, &request->super.super.super);
+    nbx_request_pool_return(request->pool, &request->super.super.super);
 }
 
 static inline void release(nbx_request_t *request)
@@ -41,13 +59,18 @@ static int request_free(ompi_request_t **handle)
     return OMPI_SUCCESS;
 }
 
+static int forget_request(ompi_request_t **handle)
+{
+    *handle = MPI_REQUEST_NULL;
+    return OMPI_SUCCESS;
+}
+
 static int request_cancel(ompi_request_t *handle, int is_complete)
 {
     nbx_request_t *request = (nbx_request_t *)handle;
     (void)is_complete;
     if (handle->req_state == OMPI_REQUEST_ACTIVE && request->call.mode != MCA_PML_BASE_SEND_BUFFERED) {
         nbx_pml_cancel(nbx_communicator_of(request->call.comm), &request->operation);
-        nbx_pml_progress(); /* callers inside Open MPI expect a cancelled receive to be complete */
     }
     return OMPI_SUCCESS;
 }
@@ -67,14 +90,35 @@ static void *make_request(void)
     return OBJ_NEW(nbx_request_t);
 }
 
+ompi_request_t *nbx_completed_request(const ompi_communicator_t *comm)
+{
+    return opal_using_threads() ? &shard_for(comm)->completed : &ompi_request_empty;
+}
+
 void nbx_requests_init(void)
 {
-    nbx_request_pool_init(&pool, make_request);
+    for (nbx_request_shard_t *shard = shards; shard != shards + SHARD_COUNT; ++shard) {
+        nbx_request_pool_init(&shard->pool, make_request);
+        ompi_request_t *completed = &shard->completed;
+        OBJ_CONSTRUCT(completed, ompi_request_t);
+        completed->req_type = OMPI_REQUEST_NULL;
+        completed->req_state = OMPI_REQUEST_ACTIVE;
+        completed->req_complete = REQUEST_COMPLETED;
+        completed->req_status = (ompi_status_public_t){.MPI_SOURCE = MPI_PROC_NULL, .MPI_TAG = MPI_ANY_TAG};
+        completed->req_free = forget_request;
+    }
 }
 
 void nbx_requests_finalize(void)
 {
-    const size_t leaked = nbx_request_pool_finalize(&pool);
+    size_t leaked = 0;
+    for (nbx_request_shard_t *shard = shards; shard != shards + SHARD_COUNT; ++shard) {
+        leaked += nbx_request_pool_finalize(&shard->pool);
+        /* Open MPI's table of Fortran handles ends along with us, and may have gone already. */
+        shard->completed.req_f_to_c_index = MPI_UNDEFINED;
+        shard->completed.req_state = OMPI_REQUEST_INVALID;
+        OBJ_DESTRUCT(&shard->completed);
+    }
     if (nbx_pml_parameters.request_leak_check && leaked != 0) {
         char line[128];
         snprintf(line, sizeof line, "pml/nbx rank %u: requests never completed or never freed: %zu",
@@ -85,7 +129,8 @@ void nbx_requests_finalize(void)
 
 static nbx_request_t *take_request(const nbx_call_t *call, bool is_persistent)
 {
-    nbx_request_t *request = nbx_request_pool_take(&pool);
+    nbx_request_pool_t *pool = &shard_for(call->comm)->pool;
+    nbx_request_t *request = nbx_request_pool_take(pool);
     if (request == NULL) {
         return NULL;
     }
@@ -93,19 +138,31 @@ static nbx_request_t *take_request(const nbx_call_t *call, bool is_persistent)
     request->super.req_status = ompi_status_empty;
     request->super.req_mpi_object.comm = call->comm;
     request->call = *call;
-    request->attached = NULL;
+    request->pool = pool;
+    request->operation.attached = NULL;
     /* A request that is not persistent starts at once, so the core holds it from the beginning. */
     atomic_store_explicit(&request->holders, is_persistent ? 1 : 2, memory_order_relaxed);
     nbx_hold_handles(call);
     return request;
 }
 
+void nbx_pml_release_attached(nbx_operation_t *operation)
+{
+    if (OPAL_UNLIKELY(operation->attached != NULL)) {
+        NBX_BSEND_FREE(operation->comm, operation->attached);
+        operation->attached = NULL;
+    }
+}
+
+bool nbx_pml_request_is_awaited(const nbx_operation_t *operation)
+{
+    return request_of(operation)->super.req_complete != REQUEST_PENDING;
+}
+
 __attribute__((noinline)) static void complete(nbx_request_t *request, int error)
 {
     nbx_clean_up_operation(&request->operation);
-    if (request->attached != NULL) {
-        NBX_BSEND_FREE(request->call.comm, request->attached);
-    }
+    nbx_pml_release_attached(&request->operation);
     ompi_status_public_t *status = &request->super.req_status;
     const int truncation = nbx_fill_status(status, &request->operation.outcome);
     const int outcome = error != OMPI_SUCCESS ? error : truncation;
@@ -120,7 +177,7 @@ __attribute__((noinline)) static void complete(nbx_request_t *request, int error
 
 void nbx_pml_request_complete(nbx_operation_t *operation)
 {
-    complete((nbx_request_t *)((char *)operation - offsetof(nbx_request_t, operation)), OMPI_SUCCESS);
+    complete(request_of(operation), OMPI_SUCCESS);
 }
 
 static nbx_start_t start_operation(nbx_request_t *request, const nbx_call_t *call,
@@ -130,7 +187,7 @@ static nbx_start_t start_operation(nbx_request_t *request, const nbx_call_t *cal
     if (call->is_send) {
         return nbx_pml_send(communicator, &request->operation, false);
     }
-    return matched != NULL ? nbx_pml_receive_matched(matched, &request->operation, false)
+    return matched != NULL ? nbx_pml_receive_matched(communicator, matched, &request->operation, false)
                            : nbx_pml_post_receive(communicator, &request->operation);
 }
 
@@ -197,7 +254,7 @@ int nbx_send_detached(const nbx_call_t *call, void *attached)
         }
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
-    request->attached = attached;
+    request->operation.attached = attached;
     const int error = start(request, call, NULL);
     release(request);
     return error;

@@ -37,7 +37,7 @@ static int begin_send(const void *address, size_t count, ompi_datatype_t *type, 
 {
     const nbx_call_t call = {(void *)address, count, type, comm, rank, tag, true, mode};
     if (nbx_try_eager_send(&call, false)) {
-        *handle = &ompi_request_empty;
+        *handle = nbx_completed_request(comm);
         return OMPI_SUCCESS;
     }
     return nbx_request_begin_send(address, count, type, rank, tag, mode, comm, handle);

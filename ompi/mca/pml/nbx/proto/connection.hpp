@@ -1,39 +1,67 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "ompi/mca/pml/nbx/proto/flow_control.hpp"
 #include "ompi/mca/pml/nbx/proto/select.hpp"
 #include "ompi/mca/pml/nbx/proto/ucx_rendezvous.hpp"
 #include "ompi/mca/pml/nbx/wire/send_queue.hpp"
 
+#include <functional>
 #include <list>
 #include <unordered_map>
 
 namespace nbx::pml {
 
-// Runs the protocols with one process, for all communicators. The sender's side is in sender.cpp, and the
-// receiver's in receiver.cpp.
+// Runs the protocols with one worker of a process, for all communicators. The sender's side is in eager.cpp
+// and sender.cpp, and the receiver's in receiver.cpp.
 class Connection {
 public:
     // What all connections of a worker use.
     struct SharedState {
+        const Context &context;
         Worker &worker;
         Thresholds thresholds;
+        std::size_t first_credit;
+        Blob own_address;
+        nbx_pml_counters_t &counters = nbx_pml_counters[worker.id().index];
         std::uint64_t round = 0; // counts the worker's polls
         FinishedOperations finished{};
-        UcxRendezvous rendezvous{worker, finished};
+        UcxRendezvous rendezvous{context, worker, finished};
         std::map<wire::SendId, Blob> sent_ahead{}; // fragments that came before their RTS was matched
         Block split_copy{};                        // one is enough, since we lead one copy at a time
         std::vector<Connection *> busy{};          // the connections that need progress()
+        bool depends_on_ucx = false;
+
+        void count(nbx_pml_counter_t counter) const noexcept { ++counters.values[counter]; }
+        // Makes each later poll include UCX. Most skip it while all traffic is in shared memory.
+        void depend_on_ucx() noexcept { worker.count_ucx_user(std::exchange(depends_on_ucx, true) ? 0 : 1); }
+        // The progress thread has no context on any device.
+        bool may_touch_buffers() const noexcept
+        {
+            return !worker.is_held_by_progress_thread() || !finished.expects_device_operations();
+        }
     };
 
     Connection(SharedState &shared, Channel &channel) noexcept;
 
     Channel &channel() const noexcept { return channel_; }
     bool is_to_self() const noexcept { return path_ == Path::self; }
-    bool has_unsent() const noexcept { return !send_queue_.is_clear(); }
+    bool has_unsent() const noexcept
+    {
+        return !send_queue_.is_clear() || !waiting_.empty() || awaits_last_grant();
+    }
+    // For finalize. From now on a request for credit counts as unsent until it is granted, since the grant
+    // would fail if we had gone.
+    void prepare_to_end();
+    // Whether nothing is under way in either direction.
+    bool is_idle() const noexcept
+    {
+        return !is_busy_ && pending_sends_.empty() && streamed_receives_.empty();
+    }
+    void for_each_unfinished(const std::function<void(const Operation &)> &visit) const;
     void discard_unsent() noexcept { send_queue_.discard(); }
     // Returns how many things moved.
-    unsigned progress(bool is_progress_thread);
+    unsigned progress();
     // Returns true if the connection needs no more progress. The caller then takes it off the busy list.
     bool retire_if_idle() noexcept;
 
@@ -44,19 +72,21 @@ public:
     bool try_send(const wire::Envelope &envelope, Bytes bytes, bool blocks) noexcept
     {
         assert(shared_.worker.is_locked());
-        const bool is_sent = is_eager(shared_.thresholds, bytes.size()) &&
-                             (channel_.uses_shm_queue() ? try_post(envelope, bytes)
-                                                        : (blocks || !batches_bursts()) &&
-                                                              send_queue_.try_send_now(envelope, bytes));
+        const bool is_sent =
+            is_eager(shared_.thresholds, bytes.size()) && waiting_.empty() && credit_.is_ample() &&
+            (channel_.uses_shm_queue() ? try_post(envelope, buffer_of(bytes))
+                                       : (blocks || !may_batch(bytes.size())) && fits_segment(bytes.size()) &&
+                                             send_queue_.try_send_now(envelope, bytes));
         if (is_sent) {
-            count(NBX_EAGER_SENDS);
-            trace("eager to", "tag ", envelope.tag, ", ", bytes.size(), " bytes");
+            note_eager(envelope, bytes.size());
         }
         return is_sent;
     }
     void send(const wire::Envelope &envelope, Operation &send, bool blocks);
-    void cancel(const nbx_context_id_t &context, const Operation &send);
-    // For FIN, CTS and the two answers to a cancel request.
+    void cancel(Operation &send);
+    void handle_grant(std::uint64_t bytes) noexcept;
+    void send_stall_probe(std::span<const wire::Waiter> waiters);
+    // For FIN, the two kinds of CTS, and the two answers to a cancel request.
     void handle_answer(wire::Kind kind, std::uint64_t number);
     void handle_copy_order(const wire::CopyOrder &order);
 
@@ -67,9 +97,13 @@ public:
     // Returns false if no receive has asked for the fragment.
     bool handle_fragment(std::uint64_t number, Bytes data);
     void answer(wire::Kind kind, std::uint64_t number);
+    void grant(std::uint64_t bytes);
 
 private:
-    // A send from its RTS until it has finished, which is when none of its four flags is set.
+    using Clock = std::chrono::steady_clock;
+
+    // A send from its RTS until it has finished, which is when it is with UCX no more, and none of the
+    // first three flags is set.
     struct PendingSend : UcxRendezvous::Send {
         Connection *connection = nullptr;
         Operation *send = nullptr;
@@ -77,6 +111,7 @@ private:
         bool awaits_answer = false; // FIN, CTS or cancel_ack
         bool is_cancelling = false;
         bool is_streaming = false;
+        bool is_urgent = false; // after MPI_Cancel, its wait must not need the receiver's program
         std::size_t streamed = 0;
     };
 
@@ -89,7 +124,15 @@ private:
 
     wire::SendId send_id(std::uint64_t number) const noexcept
     {
-        return {shared_.worker.id().process, number};
+        return {shared_.worker.id().process, number & (UINT64_MAX >> 8), shared_.worker.id().index & 0xffU};
+    }
+    wire::WorkerName own_name() const noexcept
+    {
+        return {shared_.worker.id().process, shared_.worker.id().index};
+    }
+    static wire::Envelope envelope_of(const Operation &send) noexcept
+    {
+        return {send.context, send.own_rank, send.tag};
     }
     template <typename... Parts>
     void trace(const char *step, const Parts &...parts) const noexcept
@@ -101,17 +144,26 @@ private:
     void flush(bool hold_back = false);
     void mark_busy();
 
+    bool awaits_last_grant() const noexcept { return is_ending_ && credit_.is_asking(); }
+    void wake_if_stuck(bool has_moved);
+    void introduce();
+
     // Only the progress thread can make sure that a batch leaves while the program computes.
-    bool batches_bursts() const noexcept
+    bool may_batch(std::size_t size) const noexcept
     {
-        return !channel_.uses_shm_queue() && !channel_.peer().native_rma && shared_.worker.has_poll_timer();
+        return size <= Burst::max_bytes && !channel_.uses_shm_queue() && !channel_.peer().native_rma &&
+               shared_.worker.has_poll_timer();
     }
-    bool try_post(const wire::Envelope &envelope, Bytes bytes) noexcept
+    bool fits_segment(std::size_t size) const noexcept
     {
-        const Buffer buffer{const_cast<char *>(reinterpret_cast<const char *>(bytes.data())), bytes.size(), 0,
-                            0, nullptr};
-        BufferPart data{&buffer, 0, bytes.size()};
-        if (!send_queue_.try_post(wire::Kind::eager, envelope, data)) {
+        return size <= wire::max_segment_data || path_ == Path::tcp;
+    }
+    bool try_post(const wire::Envelope &envelope, const Buffer &buffer) noexcept
+    {
+        BufferPart data{&buffer, 0, buffer.size};
+        if (!wire::with_eager_body(envelope, [&](wire::Kind kind, const auto &body) {
+                return send_queue_.try_post(kind, body, data);
+            })) {
             return false;
         }
         if (std::exchange(round_of_last_post_, shared_.round) == shared_.round) {
@@ -119,11 +171,32 @@ private:
         }
         return true;
     }
-    void send_rts(const wire::Envelope &envelope, Operation &send, bool blocks);
+    void note_eager(const wire::Envelope &envelope, std::size_t size) noexcept
+    {
+        credit_.spend(size);
+        shared_.count(NBX_EAGER_SENDS);
+        trace("eager to", "tag ", envelope.tag, ", ", size, " bytes");
+    }
+    // Each of these returns false if the send has to wait. `hold_back` asks for a batch.
+    bool try_start(Operation &send, bool hold_back);
+    bool try_start_without_credit(Operation &send);
+    bool try_send_eager(Operation &send, bool hold_back);
+    bool try_give_to_ucx(const wire::Envelope &envelope, const Buffer &buffer, bool hold_back);
+    void send_in_segments(const wire::Envelope &envelope, Bytes data);
+    unsigned start_waiting_sends();
+
+    void send_rts(Operation &send, wire::Protocol protocol);
+    bool try_send_with_first_fragment(const wire::Rts &rts, PendingSend &pending);
+    void start_rendezvous(PendingSend &pending);
     void send_ahead(PendingSend &pending);
     void finish_if_done(PendingSend &pending) noexcept;
     unsigned send_fragments();
 
+    bool asks_for_rendezvous(const wire::Rts &rts, const Operation &receive) const noexcept;
+    void expect_fragments(const wire::Rts &rts, Operation &receive);
+    // In a split copy each process keeps to one end, whichever of them sends. So data that goes back and
+    // forth stays in the same caches.
+    bool copies_front() const noexcept { return shared_.worker.id().process < channel_.peer().name; }
     bool copy_from_self(const wire::Rts &rts, const Operation &receive) const noexcept;
     bool copy_from_sender(const wire::Rts &rts, const Operation &receive);
 
@@ -133,11 +206,18 @@ private:
     Path path_;
     bool is_busy_ = false;
     bool can_attach_; // true for a local peer, until the kernel refuses a cross-memory copy
+    bool is_introduced_ = false;
+    bool is_ending_ = false;
+    Credit credit_;
+    Queue<Operation> waiting_; // for credit, or for room in the send queue; their data is not copied
     std::uint64_t round_of_last_post_ = 0;
     Burst burst_;
     Queue<Operation> leaving_; // sends that finish when the send queue is clear
     std::uint64_t rts_count_ = 0;
     std::size_t bytes_ahead_ = 0; // sent for RTSs that have had no answer yet
+    std::size_t urgent_sends_ = 0;
+    Clock::duration wakeup_delay_{}; // zero unless we are stuck
+    Clock::time_point next_wakeup_;
     std::unordered_map<std::uint64_t, PendingSend> pending_sends_;
     std::list<PendingSend *> streaming_;
     std::unordered_map<std::uint64_t, StreamedReceive> streamed_receives_;

@@ -13,27 +13,57 @@ void Connection::answer(wire::Kind kind, std::uint64_t number)
     flush();
 }
 
+void Connection::grant(std::uint64_t bytes)
+{
+    trace("credit to", bytes, " bytes");
+    send_queue_.put(wire::Kind::credit, wire::Grant{own_name(), bytes});
+    flush();
+}
+
 void Connection::accept(const wire::Rts &rts, Operation &receive)
 {
     assert(shared_.worker.is_locked() && rts.protocol != wire::Protocol::eager);
-    const wire::Protocol protocol = select_for_receive(rts.protocol, path_, receive, can_attach_);
+    if (rts.protocol == wire::Protocol::eager_fragments) {
+        expect_fragments(rts, receive);
+        return;
+    }
+    const bool asks = asks_for_rendezvous(rts, receive);
+    const wire::Protocol protocol =
+        select_for_receive(asks ? wire::Protocol::ucx : rts.protocol, path_, receive, can_attach_,
+                           shared_.rendezvous.takes_device(receive.buffer));
     trace("accepting from", "send ", rts.send_id.number, ", ", name_of(protocol));
     // If the copy fails, the data comes in fragments after all.
     if (protocol == wire::Protocol::cross_memory &&
         (is_to_self() ? copy_from_self(rts, receive) : copy_from_sender(rts, receive))) {
-        count(NBX_COPIED_RECEIVES);
+        shared_.count(NBX_COPIED_RECEIVES);
         answer(wire::Kind::fin, rts.send_id.number);
         shared_.finished.add(receive);
     } else if (protocol == wire::Protocol::ucx) {
-        count(NBX_UCX_RECEIVES);
+        shared_.count(NBX_UCX_RECEIVES);
+        shared_.depend_on_ucx();
         shared_.rendezvous.receive(rts.send_id, receive);
-    } else {
-        count(NBX_STREAMED_RECEIVES);
-        streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts});
-        answer(wire::Kind::cts, rts.send_id.number);
-        if (const auto ahead = shared_.sent_ahead.extract(rts.send_id)) {
-            handle_fragment(rts.send_id.number, ahead.mapped());
+        if (asks) {
+            answer(wire::Kind::cts_ucx, rts.send_id.number);
         }
+    } else {
+        shared_.count(NBX_STREAMED_RECEIVES);
+        answer(wire::Kind::cts, rts.send_id.number);
+        expect_fragments(rts, receive);
+    }
+}
+
+// A sender on this host proposes UCX only if its own buffer is on a device, since it cannot know ours.
+bool Connection::asks_for_rendezvous(const wire::Rts &rts, const Operation &receive) const noexcept
+{
+    return shared_.rendezvous.takes_device(receive.buffer) && channel_.uses_shm_queue() && rts.address != 0 &&
+           rts.protocol != wire::Protocol::ucx && !receive.outcome.is_truncated;
+}
+
+void Connection::expect_fragments(const wire::Rts &rts, Operation &receive)
+{
+    streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts});
+    if (const auto ahead = shared_.sent_ahead.extract(rts.send_id)) {
+        handle_fragment(rts.send_id.number, ahead.mapped());
     }
 }
 
@@ -46,12 +76,12 @@ bool Connection::copy_from_self(const wire::Rts &rts, const Operation &receive) 
         return false;
     }
     const Buffer &sent = found->second.send->buffer;
-    unpack(receive.buffer, 0, std::as_bytes(std::span{sent.base, sent.size}));
+    unpack(receive.buffer, 0, bytes_in(sent));
     return true;
 }
 
 // One core cannot copy as fast as the memory allows. So we ask a sender that seems to be polling to copy a
-// part, and copy whatever it does not.
+// part, and copy whatever it does not. If we are sending to it too, it has a copy of its own to do.
 bool Connection::copy_from_sender(const wire::Rts &rts, const Operation &receive)
 {
     assert(can_attach_ && is_one_block(receive.buffer));
@@ -61,13 +91,14 @@ bool Connection::copy_from_sender(const wire::Rts &rts, const Operation &receive
                           channel_.peer().pid};
     auto &split = *reinterpret_cast<SplitCopy *>(shared_.split_copy.data());
     const std::uint32_t job = split.begin(bytes);
-    if (bytes > max_unshared_copy && channel_.is_keeping_up() && !nbx_ranks_outnumber_cores()) {
+    if (bytes > max_unshared_copy && pending_sends_.empty() && channel_.is_keeping_up() &&
+        !nbx_ranks_outnumber_cores()) {
         send_queue_.put(wire::Kind::copy_order,
                         wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(), sides.ours,
                                         bytes, job});
         flush();
     }
-    can_attach_ = split.lead(job, bytes, sides);
+    can_attach_ = split.lead(job, bytes, sides, !copies_front());
     return can_attach_;
 }
 
@@ -88,6 +119,7 @@ bool Connection::handle_fragment(std::uint64_t number, Bytes data)
     // it only after the last fragment: a sender that saw it end before our CTS had come would finish without
     // sending the data.
     if (streamed.rts.protocol == wire::Protocol::ucx) {
+        shared_.depend_on_ucx();
         shared_.rendezvous.decline(streamed.rts.send_id);
     }
     shared_.finished.add(*streamed.receive);

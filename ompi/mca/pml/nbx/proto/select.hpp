@@ -24,15 +24,19 @@ inline bool is_eager(const Thresholds &thresholds, std::size_t size) noexcept
 }
 
 // The sender's proposal. `sender_polls` says that it will wait for this send, on a core of its own.
+// `ucx_takes_device` says that the buffer is one block on a device, and that UCX supports devices.
 inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, const Buffer &buffer,
-                                      bool sender_polls) noexcept
+                                      bool sender_polls, bool ucx_takes_device = false) noexcept
 {
     if (is_eager(thresholds, buffer.size)) {
         return wire::Protocol::eager;
     }
+    if (ucx_takes_device) {
+        return wire::Protocol::ucx;
+    }
     // Over TCP, the first fragments leave at once, whereas UCX's rendezvous starts with a round trip. On one
     // host, two cores that copy into and out of the shared-memory queue are faster than the kernel's single
-    // copy, which pins each page, until the data outgrows their caches.
+    // copy, which pins each page, until the message is long enough for both to do a part of that.
     if (!is_one_block(buffer) || (path == Path::tcp && buffer.size <= thresholds.max_stream_tcp) ||
         (path == Path::shm_queue && sender_polls && buffer.size <= thresholds.max_stream_shm)) {
         return wire::Protocol::fragments;
@@ -43,10 +47,11 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
 // The receiver's answer to an RTS that has no data: the sender's proposal if the receive allows it, and else
 // fragments, which always work. `can_attach` says that the kernel may let us copy from the sender's memory.
 inline wire::Protocol select_for_receive(wire::Protocol proposed, Path path, const Operation &receive,
-                                         bool can_attach) noexcept
+                                         bool can_attach, bool ucx_takes_device = false) noexcept
 {
     const bool can_copy = path == Path::self || (can_attach && is_one_block(receive.buffer));
-    const bool suits_ucx = is_one_block(receive.buffer) && !receive.outcome.is_truncated;
+    const bool suits_ucx =
+        (is_one_block(receive.buffer) || ucx_takes_device) && !receive.outcome.is_truncated;
     const bool agrees =
         proposed == wire::Protocol::cross_memory ? can_copy : proposed == wire::Protocol::ucx && suits_ucx;
     return agrees ? proposed : wire::Protocol::fragments;

@@ -1,57 +1,57 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// The sender's side of each protocol, and the progress of a connection's send queue.
+// The sender's side of the protocols that start with an RTS.
 #include "ompi/mca/pml/nbx/proto/connection.hpp"
 #include "opal/mca/common/nbx/shm/split_copy.hpp"
 
 namespace nbx::pml {
 
-Connection::Connection(SharedState &shared, Channel &channel) noexcept
-    : shared_{shared}, channel_{channel}, send_queue_{shared.worker, channel},
-      path_{channel.peer().is_across_tcp() ? Path::tcp : Path::ucx}, can_attach_{channel.peer().is_local()}
+[[gnu::noinline]] void Connection::send_rts(Operation &send, wire::Protocol protocol)
 {
-    if (channel.uses_shm_queue()) {
-        path_ = channel.peer().name == shared.worker.id().process ? Path::self : Path::shm_queue;
-    }
-}
-
-[[gnu::flatten]] void Connection::send(const wire::Envelope &envelope, Operation &send, bool blocks)
-{
-    assert(shared_.worker.is_locked() && send.is_send && !send.is_finished);
-    const Buffer &buffer = send.buffer;
-    if (send.is_synchronous || !is_eager(shared_.thresholds, buffer.size)) {
-        send_rts(envelope, send, blocks);
-        return;
-    }
-    count(NBX_EAGER_SENDS);
-    trace("eager to", "tag ", envelope.tag, ", ", buffer.size, " bytes");
-    send_queue_.put(wire::Kind::eager, envelope, {&buffer, 0, buffer.size});
-    if (has_unsent()) {
-        flush(!blocks && batches_bursts() && burst_.continues(buffer.size, shared_.round));
-        if (send_queue_.has_batch()) {
-            count(NBX_BATCHED_SENDS);
-        }
-        // If the send finished while its data was still here, the receiver could wait for our next MPI call.
-        if (has_unsent()) {
-            mark_busy();
-            leaving_.push(send);
-            return;
-        }
-    }
-    shared_.finished.add(send);
-}
-
-[[gnu::noinline]] void Connection::send_rts(const wire::Envelope &envelope, Operation &send, bool blocks)
-{
-    count(NBX_OFFERED_SENDS);
+    shared_.count(NBX_OFFERED_SENDS);
+    introduce();
     const Buffer &buffer = send.buffer;
     send.number = ++rts_count_;
     PendingSend &pending = pending_sends_[send.number];
     pending.send_id = send_id(send.number);
     pending.connection = this;
     pending.send = &send;
-    pending.protocol =
-        select_for_send(shared_.thresholds, path_, buffer, blocks && !nbx_ranks_outnumber_cores());
-    pending.awaits_answer = pending.protocol != wire::Protocol::ucx;
+    pending.protocol = protocol;
+    pending.awaits_answer = protocol != wire::Protocol::ucx;
+
+    const wire::Rts rts{envelope_of(send), pending.send_id, buffer.size, protocol,
+                        is_one_block(buffer) ? reinterpret_cast<std::uintptr_t>(buffer.base) : 0};
+    trace("RTS to", "send ", send.number, ", tag ", send.tag, ", ", buffer.size, " bytes, ",
+          name_of(protocol));
+    const bool sends_ahead = protocol == wire::Protocol::fragments && path_ == Path::tcp && !send.lacks_room;
+    if (!sends_ahead || !try_send_with_first_fragment(rts, pending)) {
+        send_queue_.put(wire::Kind::rts, rts,
+                        {&buffer, 0, protocol == wire::Protocol::eager ? buffer.size : 0});
+    }
+    flush();
+    if (protocol == wire::Protocol::ucx) {
+        start_rendezvous(pending);
+    } else if (sends_ahead) {
+        send_ahead(pending);
+    }
+}
+
+// Saves a system call on each side.
+bool Connection::try_send_with_first_fragment(const wire::Rts &rts, PendingSend &pending)
+{
+    const Buffer &buffer = pending.send->buffer;
+    const std::size_t size = send_queue_.next_fragment(buffer, 0).size;
+    if (!is_one_block(buffer) || bytes_ahead_ + size > wire::max_sent_ahead ||
+        !send_queue_.prepare_in_place()) {
+        return false;
+    }
+    send_queue_.send_in_place(wire::Kind::rts, rts, bytes_in(buffer).first(size));
+    pending.streamed = size;
+    bytes_ahead_ += size;
+    return true;
+}
+
+void Connection::start_rendezvous(PendingSend &pending)
+{
     pending.on_end = [](UcxRendezvous::Send &ended, ucs_status_t status) noexcept {
         auto &its_send = static_cast<PendingSend &>(ended);
         if (status != UCS_OK) {
@@ -60,18 +60,12 @@ Connection::Connection(SharedState &shared, Channel &channel) noexcept
             its_send.connection->finish_if_done(its_send);
         }
     };
-
-    const wire::Rts rts{envelope, pending.send_id, buffer.size, pending.protocol,
-                        reinterpret_cast<std::uintptr_t>(buffer.base)};
-    trace("RTS to", "send ", send.number, ", tag ", envelope.tag, ", ", buffer.size, " bytes, ",
-          name_of(rts.protocol));
-    send_queue_.put(wire::Kind::rts, rts,
-                    {&buffer, 0, pending.protocol == wire::Protocol::eager ? buffer.size : 0});
-    flush();
-    if (pending.protocol == wire::Protocol::ucx) {
-        shared_.rendezvous.send(*channel_.endpoint(), pending, buffer);
-    } else if (pending.protocol == wire::Protocol::fragments && channel_.peer().is_across_tcp()) {
-        send_ahead(pending);
+    shared_.depend_on_ucx();
+    if (const auto endpoint = channel_.endpoint()) {
+        shared_.rendezvous.send(*endpoint, pending, pending.send->buffer);
+    } else {
+        pending.is_with_ucx = true; // so it never finishes
+        shared_.worker.fail(endpoint.reason());
     }
 }
 
@@ -91,15 +85,25 @@ void Connection::send_ahead(PendingSend &pending)
     flush();
 }
 
-void Connection::cancel(const nbx_context_id_t &context, const Operation &send)
+void Connection::cancel(Operation &send)
 {
+    if (send.is_waiting) {
+        waiting_.remove(send);
+        send.is_waiting = false;
+        send.outcome.is_cancelled = true;
+        shared_.finished.add(send);
+        return;
+    }
     const auto found = pending_sends_.find(send.number);
-    if (found == pending_sends_.end() || std::exchange(found->second.is_cancelling, true)) {
+    if (found == pending_sends_.end() || std::exchange(found->second.is_urgent, true)) {
         return;
     }
     trace("cancel to", "send ", send.number);
-    send_queue_.put(wire::Kind::cancel, wire::CancelRequest{found->second.send_id, context});
+    found->second.is_cancelling = true;
+    ++urgent_sends_;
+    send_queue_.put(wire::Kind::cancel, wire::CancelRequest{found->second.send_id, send.context});
     flush();
+    mark_busy();
 }
 
 void Connection::handle_answer(wire::Kind kind, std::uint64_t number)
@@ -110,6 +114,10 @@ void Connection::handle_answer(wire::Kind kind, std::uint64_t number)
     }
     PendingSend &pending = found->second;
     trace("answer from", "send ", number, ", ", name_of(kind));
+    if (kind == wire::Kind::cts_ucx && pending.awaits_answer && channel_.uses_shm_queue() &&
+        is_one_block(pending.send->buffer)) {
+        start_rendezvous(pending);
+    }
     // After cancel_nack, the FIN or CTS of the receive that matched is still to come, or has come already.
     if (pending.awaits_answer && kind != wire::Kind::cancel_nack) {
         assert(bytes_ahead_ >= pending.streamed);
@@ -134,11 +142,12 @@ void Connection::finish_if_done(PendingSend &pending) noexcept
         return;
     }
     // UCX may still be reading the last fragments from the program's buffer.
-    if (pending.streamed != 0 && is_busy_ && has_unsent()) {
+    if (pending.streamed != 0 && is_busy_ && !send_queue_.is_clear()) {
         leaving_.push(*pending.send);
     } else {
         shared_.finished.add(*pending.send);
     }
+    urgent_sends_ -= pending.is_urgent ? 1 : 0;
     pending_sends_.erase(std::uint64_t{pending.send_id.number});
 }
 
@@ -178,45 +187,8 @@ void Connection::handle_copy_order(const wire::CopyOrder &order)
         const CopySides sides{reinterpret_cast<std::uintptr_t>(found->second.send->buffer.base),
                               order.address, true, channel_.peer().pid};
         reinterpret_cast<SplitCopy *>(split->get())
-            ->help(static_cast<std::uint32_t>(order.job), order.bytes, sides);
+            ->help(static_cast<std::uint32_t>(order.job), order.bytes, sides, copies_front());
     }
-}
-
-[[gnu::noinline]] void Connection::flush(bool hold_back)
-{
-    if (!hold_back) {
-        send_queue_.flush();
-    }
-    if (has_unsent()) {
-        mark_busy();
-        shared_.worker.start_timed_polls();
-    }
-}
-
-[[gnu::noinline]] void Connection::mark_busy()
-{
-    if (!is_busy_) {
-        shared_.busy.push_back(this);
-        is_busy_ = true;
-    }
-}
-
-unsigned Connection::progress(bool is_progress_thread)
-{
-    assert(shared_.worker.is_locked() && is_busy_);
-    send_queue_.flush();
-    unsigned events = 0;
-    for (; !leaving_.empty() && send_queue_.is_clear(); ++events) {
-        shared_.finished.add(*leaving_.pop());
-    }
-    // Packing a fragment may call Open MPI's convertor, which the progress thread must not do.
-    return events + (is_progress_thread ? 0 : send_fragments());
-}
-
-bool Connection::retire_if_idle() noexcept
-{
-    is_busy_ = has_unsent() || !leaving_.empty() || !streaming_.empty();
-    return !is_busy_;
 }
 
 } // namespace nbx::pml

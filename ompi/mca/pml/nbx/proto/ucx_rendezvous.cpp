@@ -6,12 +6,13 @@ namespace {
 
 constexpr unsigned handler_id = UcpWorker::am_id + 1;
 
-ucp_request_param_t host_memory_with_callback(void *user_data) noexcept
+// UCX finds out by itself which kind of device it is.
+ucp_request_param_t with_callback(const Buffer &buffer, void *user_data) noexcept
 {
     ucp_request_param_t parameters{};
     parameters.op_attr_mask =
         UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
-    parameters.memory_type = UCS_MEMORY_TYPE_HOST;
+    parameters.memory_type = buffer.is_on_device ? UCS_MEMORY_TYPE_UNKNOWN : UCS_MEMORY_TYPE_HOST;
     parameters.user_data = user_data;
     return parameters;
 }
@@ -27,10 +28,18 @@ std::optional<Reason> UcxRendezvous::listen()
     return std::nullopt;
 }
 
+bool UcxRendezvous::knows_devices() const noexcept
+{
+    ucp_context_attr_t attributes{};
+    attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+    return ucp_context_query(context_.get(), &attributes) == UCS_OK &&
+           attributes.memory_types != std::uint64_t{1} << UCS_MEMORY_TYPE_HOST;
+}
+
 void UcxRendezvous::send(ucp_ep_h endpoint, Send &send, const Buffer &buffer) noexcept
 {
-    assert(worker_.is_locked() && is_one_block(buffer));
-    ucp_request_param_t parameters = host_memory_with_callback(&send);
+    assert(worker_.is_locked() && (is_one_block(buffer) || is_device_block(buffer)));
+    ucp_request_param_t parameters = with_callback(buffer, &send);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     parameters.flags = UCP_AM_SEND_FLAG_RNDV;
     parameters.cb.send = [](void *request, ucs_status_t status, void *user_data) {
@@ -41,9 +50,9 @@ void UcxRendezvous::send(ucp_ep_h endpoint, Send &send, const Buffer &buffer) no
     };
     void *request = ucp_am_send_nbx(endpoint, handler_id, &send.send_id, sizeof send.send_id, buffer.base,
                                     buffer.size, &parameters);
-    // A rendezvous waits for the receiver, so anything but a request is a failure.
-    send.is_with_ucx = true;
-    if (!UCS_PTR_IS_PTR(request)) {
+    // It ends at once only if this process is the receiver, and has asked for it.
+    send.is_with_ucx = request != nullptr;
+    if (UCS_PTR_IS_ERR(request)) {
         worker_.fail("sending a long message", UCS_PTR_STATUS(request));
     }
 }
@@ -104,7 +113,7 @@ void UcxRendezvous::begin(PendingReceive &pending) noexcept
         end(pending, UCS_ERR_MESSAGE_TRUNCATED); // the RTS gave another size
         return;
     }
-    ucp_request_param_t parameters = host_memory_with_callback(&pending);
+    ucp_request_param_t parameters = with_callback(buffer, &pending);
     parameters.cb.recv_am = [](void *request, ucs_status_t status, std::size_t /*size*/, void *user_data) {
         ucp_request_free(request);
         auto &ended = *static_cast<PendingReceive *>(user_data);

@@ -14,16 +14,25 @@ namespace nbx::pml {
 // callbacks may run on the progress thread.
 class UcxRendezvous {
 public:
-    // Must not move until `is_with_ucx` has turned false and `on_end` has been called.
+    // Must not move while `is_with_ucx`. If that is true after send(), `on_end` is called when it turns
+    // false.
     struct Send {
         wire::SendId send_id{};
         bool is_with_ucx = false;
         void (*on_end)(Send &send, ucs_status_t status) noexcept = nullptr;
     };
 
-    UcxRendezvous(Worker &worker, FinishedOperations &done) noexcept : worker_{worker}, finished_{done} {}
+    UcxRendezvous(const Context &context, Worker &worker, FinishedOperations &done) noexcept
+        : context_{context}, worker_{worker}, finished_{done}
+    {
+    }
 
     std::optional<Reason> listen();
+    // Whether the buffer is one block on a device, and UCX has been built with support for devices.
+    bool takes_device(const Buffer &buffer) const noexcept
+    {
+        return is_device_block(buffer) && knows_devices();
+    }
     void send(ucp_ep_h endpoint, Send &send, const Buffer &buffer) noexcept;
 
     // The receiver must call one of these for each RTS that proposes this protocol. Either one ends the
@@ -42,6 +51,7 @@ private:
         Operation *receive = nullptr; // null to decline
     };
 
+    bool knows_devices() const noexcept;
     PendingReceive &find_or_add(const wire::SendId &send_id);
     void decide(const wire::SendId &send_id, Operation *receive);
     void begin(PendingReceive &pending) noexcept;
@@ -50,6 +60,7 @@ private:
                                       void *descriptor, std::size_t size,
                                       const ucp_am_recv_param_t *attributes) noexcept;
 
+    const Context &context_;
     Worker &worker_;
     FinishedOperations &finished_;
     std::map<wire::SendId, PendingReceive> pending_;

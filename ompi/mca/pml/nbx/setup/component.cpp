@@ -4,6 +4,8 @@
 #include "ompi/mca/pml/nbx/base/errors.hpp"
 #include "ompi/mca/pml/nbx/setup/modex.hpp"
 
+#include <set>
+
 namespace nbx::pml {
 namespace {
 
@@ -48,13 +50,23 @@ PeerAddress address_of_rank(std::uint32_t rank)
     return std::move(*address);
 }
 
-MessageEngine &add_engine(Runtime &runtime, const Thresholds &thresholds)
+const Peer *find_or_unpack_peer(Runtime &runtime, nbx_process_name_t process, Bytes packed_address)
 {
-    auto engine = std::make_shared<MessageEngine>(
-        *runtime.workers().front(), thresholds,
-        [&runtime](nbx_process_name_t process) { return find_or_add_peer(runtime, process); });
-    runtime.keep_to_the_end(engine);
-    return *engine;
+    if (const Peer *known = runtime.find_peer(process)) {
+        return known;
+    }
+    auto address = PeerAddress::unpack(packed_address);
+    return address && address->name == process ? &runtime.add_peer(std::move(*address)) : nullptr;
+}
+
+void add_other_jobs(const Communicator &communicator, std::set<std::uint32_t> &jobs)
+{
+    for (int rank = 0; rank < communicator.remote_size; ++rank) {
+        if (const nbx_process_name_t process = nbx_remote_process(communicator.comm, rank);
+            !nbx_is_in_own_job(process)) {
+            jobs.insert(job_of(process));
+        }
+    }
 }
 
 } // namespace
@@ -66,8 +78,7 @@ Result<std::unique_ptr<Component>> Component::start(const nbx_pml_parameters_t &
     std::unique_ptr<Component> component;
     if (runtime) {
         component = std::make_unique<Component>(*runtime, parameters);
-        const std::lock_guard locked{component->progress_loop_.worker()};
-        if (auto failure = component->engine_.start((*runtime)->heap())) {
+        if (auto failure = component->start_engines()) {
             runtime = *failure;
         }
     }
@@ -81,32 +92,111 @@ Result<std::unique_ptr<Component>> Component::start(const nbx_pml_parameters_t &
 }
 
 Component::Component(std::shared_ptr<Runtime> runtime, const nbx_pml_parameters_t &parameters)
-    : runtime_{std::move(runtime)}, engine_{add_engine(*runtime_, parameters.thresholds)},
-      progress_loop_{engine_, parameters.progress_iterations}
+    : runtime_{std::move(runtime)}, budget_{std::make_shared<Budget>(parameters.max_buffered, nbx_job_size(),
+                                                                     runtime_->workers().size())},
+      stall_watch_{loops_, *budget_, parameters.stall_seconds,
+                   [this](nbx_process_name_t process) {
+                       const auto peer = find_or_add_peer(*runtime_, process);
+                       return peer ? *peer : nullptr;
+                   }},
+      has_peers_through_ucx_{nbx_job_size() > nbx_local_peer_count() + 1 || !parameters.shared.shortcuts}
 {
-    const std::lock_guard locked{progress_loop_.worker()};
-    if (nbx_job_size() > nbx_local_peer_count() + 1 || !parameters.shared.shortcuts) {
-        engine_.depend_on_ucx();
+    const auto look_up = [&runtime = *runtime_](nbx_process_name_t process, Bytes address) {
+        return find_or_unpack_peer(runtime, process, address);
+    };
+    for (const auto &worker : runtime_->workers()) {
+        auto engine =
+            std::make_shared<MessageEngine>(*runtime_, *worker, parameters.thresholds, budget_, look_up);
+        loops_.emplace_back(*engine, parameters.progress_iterations);
+        runtime_->keep_to_the_end(std::move(engine));
     }
 }
 
-Component::~Component()
+std::optional<Reason> Component::start_engines()
 {
-    const std::lock_guard locked{progress_loop_.worker()};
-    finish_sending();
-    engine_.stop();
+    for (ProgressLoop &loop : loops_) {
+        const std::lock_guard locked{loop.worker()};
+        if (auto failure = loop.engine().start(runtime_->heap())) {
+            return failure;
+        }
+        if (has_peers_through_ucx_ && &loop == &loops_.front()) {
+            loop.engine().depend_on_ucx();
+        }
+    }
+    return std::nullopt;
 }
 
 // MPI_Finalize has waited for all ranks by now, but MPI_Session_finalize has not, so messages may still be
 // queued here. Their receiver may have left already, hence the deadline.
-void Component::finish_sending() noexcept
+Component::~Component()
 {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{10};
-    spin_until([&] {
-        engine_.worker().poll();
-        return !engine_.has_unsent() || engine_.worker().failure() ||
-               std::chrono::steady_clock::now() > deadline;
-    });
+    for (ProgressLoop &loop : loops_) {
+        const std::lock_guard locked{loop.worker()};
+        loop.engine().stop(deadline);
+    }
+}
+
+void Component::catch_up() noexcept
+{
+    for (ProgressLoop &loop : loops_) {
+        loop.worker().lock();
+        loop.poll_and_unlock();
+    }
+}
+
+Communicator &Component::add(ompi_communicator_t *comm, const nbx_context_id_t &context, int rank,
+                             int remote_size)
+{
+    const std::lock_guard lock{membership_mutex_};
+    // The first communicator of a later session may come with a higher thread level.
+    for (ProgressLoop &loop : loops_) {
+        if (nbx_thread_multiple() && loop.worker().biased()) {
+            const std::lock_guard locked{loop.worker()};
+            loop.worker().expect_threads();
+        }
+    }
+    ProgressLoop &loop = loops_[worker_for(context, loops_.size())];
+    const std::lock_guard locked{loop.worker()};
+    Communicator &added = loop.engine().add(comm, context, rank, remote_size);
+    added.loop = &loop;
+    if (has_peers_through_ucx_ && added.has_others()) {
+        loop.engine().depend_on_ucx();
+    }
+    return added;
+}
+
+void Component::remove(Communicator &communicator)
+{
+    const std::lock_guard lock{membership_mutex_};
+    std::set<std::uint32_t> other_jobs;
+    if (std::any_of(loops_.begin(), loops_.end(),
+                    [](const ProgressLoop &loop) { return loop.engine().has_met_other_job(); })) {
+        add_other_jobs(communicator, other_jobs);
+    }
+    {
+        ProgressLoop &loop = *communicator.loop;
+        const std::lock_guard locked{loop.worker()};
+        loop.engine().remove(communicator);
+    }
+    if (!other_jobs.empty()) {
+        release_disconnected_jobs();
+    }
+}
+
+// Open MPI does not tell a pml of MPI_Comm_disconnect. So a job counts as gone with its last communicator.
+void Component::release_disconnected_jobs()
+{
+    std::set<std::uint32_t> connected{job_of(nbx_own_name())};
+    for (ProgressLoop &loop : loops_) {
+        const std::lock_guard locked{loop.worker()};
+        loop.engine().for_each_communicator([&](const Communicator &one) { add_other_jobs(one, connected); });
+    }
+    for (ProgressLoop &loop : loops_) {
+        const std::lock_guard locked{loop.worker()};
+        loop.engine().release_peers(
+            [&](nbx_process_name_t process) { return !connected.contains(job_of(process)); });
+    }
 }
 
 // In a small job every rank reads every modex entry, so that none starts the program if one cannot. That is
@@ -140,10 +230,8 @@ bool Component::verify_unknown_peer(nbx_process_name_t process)
         report_unreachable(report_about(process, peer.reason()));
         return false;
     }
-    const std::lock_guard locked{progress_loop_.worker()};
-    if (!(*peer)->is_local()) {
-        engine_.depend_on_ucx();
-    }
+    const std::lock_guard lock{membership_mutex_};
+    has_peers_through_ucx_ |= !(*peer)->is_local();
     return true;
 }
 
@@ -158,8 +246,9 @@ bool Component::connect(Communicator &communicator, int rank)
     auto failure = process == nbx_own_name()
                        ? std::nullopt
                        : runtime_->probe(**peer, static_cast<int>(nbx_rank_in_job(process)));
-    const std::lock_guard locked{progress_loop_.worker()};
-    Connection &connection = engine_.connection_to(**peer);
+    const std::lock_guard locked{communicator.loop->worker()};
+    Connection &connection = communicator.loop->engine().connection_to(
+        **peer, worker_for(communicator.context, (*peer)->queues.size()));
     if (!failure && !connection.channel().uses_shm_queue()) {
         if (const auto endpoint = connection.channel().endpoint(); !endpoint) {
             failure = endpoint.reason();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "ompi/mca/pml/nbx/engine/progress_loop.hpp"
+#include "ompi/mca/pml/nbx/engine/stall_watch.hpp"
 
 namespace nbx::pml {
 
@@ -14,23 +14,44 @@ public:
     Component(std::shared_ptr<Runtime> runtime, const nbx_pml_parameters_t &parameters);
     ~Component();
 
-    MessageEngine &engine() const noexcept { return engine_; }
-    ProgressLoop &progress_loop() noexcept { return progress_loop_; }
+    StallWatch &stall_watch() noexcept { return stall_watch_; }
     const Priority &priority() const { return runtime_->priority(client_id, false); }
     const std::optional<Reason> &notice() const noexcept { return runtime_->notice(); }
 
-    // These three take the worker lock themselves. The first ends the job if it cannot run. The other two
-    // report a failure and return false.
+    // The rest take the worker locks themselves.
+
+    // Ends the job if it cannot run.
     void verify_job();
+    // These two report a failure and return false.
     bool verify_unknown_peer(nbx_process_name_t process);
     bool connect(Communicator &communicator, int rank);
 
+    Communicator &add(ompi_communicator_t *comm, const nbx_context_id_t &context, int rank, int remote_size);
+    void remove(Communicator &communicator);
+
+    // Polls each worker that is in use, unless another thread holds it.
+    unsigned poll() noexcept
+    {
+        unsigned events = 0;
+        for (ProgressLoop &loop : loops_) {
+            events += loop.engine().is_in_use() ? loop.poll() : 0;
+        }
+        return events;
+    }
+    // The same, but it waits for those threads.
+    void catch_up() noexcept;
+
 private:
-    void finish_sending() noexcept;
+    std::optional<Reason> start_engines();
+    void release_disconnected_jobs();
 
     std::shared_ptr<Runtime> runtime_;
-    MessageEngine &engine_; // the runtime owns it, since UCX may call it until the workers have gone
-    ProgressLoop progress_loop_;
+    std::shared_ptr<Budget> budget_;
+    ProgressLoops loops_; // by worker; the runtime owns their engines, since UCX may call them to the end
+    StallWatch stall_watch_;
+    // Guards the set of communicators and the next flag. It is taken before any worker lock.
+    std::mutex membership_mutex_;
+    bool has_peers_through_ucx_;
 };
 
 } // namespace nbx::pml

@@ -12,10 +12,21 @@ namespace {
 
 constexpr const char *modex_key = "pml.nbx";
 
-// Once the modex is complete, the entries of our job on this host are either there or will never come.
+// With Sessions a job can start MPI again, and PMIx may then still answer with a process's earlier entry. So
+// each later start also publishes under a key of its own. All ranks of a job count alike, because Open MPI
+// fences the job at each start.
+unsigned starts = 0;
+
+std::string key_of_this_start()
+{
+    return starts > 1 ? text(modex_key, ".", starts) : modex_key;
+}
+
+// Once the modex is complete, the entries of our job on this host are either there or will never come. At a
+// later start, PMIx sometimes lacks one even then.
 int timeout_seconds(nbx_process_name_t process) noexcept
 {
-    if (!nbx_modex_is_complete()) {
+    if (!nbx_modex_is_complete() || (starts > 1 && nbx_is_in_own_job(process))) {
         return NBX_LATEST_START_SECONDS;
     }
     return nbx_is_in_own_job(process) && nbx_is_on_this_host(process) ? 0 : remote_modex_timeout_seconds;
@@ -56,7 +67,9 @@ std::optional<Reason> publish_modex_entry(const Result<std::shared_ptr<Runtime>>
            pack_rank_error(nbx_host_name(), runtime ? std::nullopt : std::optional{runtime.reason()}),
            runtime ? (*runtime)->self().pack() : Blob{});
     const Blob entry = packer.take();
-    if (nbx_modex_put(modex_key, entry.data(), entry.size())) {
+    ++starts;
+    if (nbx_modex_put(modex_key, entry.data(), entry.size()) &&
+        (starts == 1 || nbx_modex_put(key_of_this_start().c_str(), entry.data(), entry.size()))) {
         return std::nullopt;
     }
     return Reason{Cause::system_failed, "publishing this rank's address", "PMIx refused it"};
@@ -67,7 +80,7 @@ Result<ModexEntry> read_modex_entry(nbx_process_name_t process)
     if (auto mismatch = check_published_choice(process)) {
         return *mismatch;
     }
-    const auto packed = read(modex_key, process);
+    const auto packed = read(nbx_is_in_own_job(process) ? key_of_this_start().c_str() : modex_key, process);
     if (!packed) {
         return other_pml("another pml");
     }

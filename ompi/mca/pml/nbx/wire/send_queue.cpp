@@ -25,12 +25,10 @@ std::size_t SendQueue::try_stream(const wire::SendId &send_id, BufferPart data)
     if (!has_room()) {
         return 0;
     }
-    if (streams_in_place(*data.buffer)) {
-        const wire::RecordHeader header{wire::Kind::fragment,
-                                        static_cast<std::uint32_t>(sizeof send_id + data.size)};
-        channel_.send_in_place(worker_.new_message(client_id), wire::FragmentPrefix{header, send_id},
-                               std::as_bytes(std::span{data.buffer->base + data.offset, data.size}));
+    if (streams_in_place(*data.buffer) && channel_.can_send_in_place()) {
+        send_in_place(wire::Kind::fragment, send_id, bytes_in(*data.buffer).subspan(data.offset, data.size));
     } else {
+        data.size = std::min(data.size, wire::max_record_data);
         append(wire::Kind::fragment, send_id, data);
         flush();
     }

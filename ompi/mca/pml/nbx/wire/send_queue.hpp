@@ -24,6 +24,12 @@ public:
     // Whether every record so far will arrive even if this process makes no more progress.
     bool is_clear() const noexcept { return batch_ == nullptr && channel_.drained(); }
     bool has_batch() const noexcept { return batch_ != nullptr; }
+    // Whether put() would keep the copies in this process within their bound, with that much data.
+    bool can_take(std::size_t data_size) const noexcept
+    {
+        return batch_ == nullptr || has_room() ||
+               batch_->room() >= wire::padded(wire::max_prefix_size + data_size);
+    }
 
     // Adds a record. Unless it goes straight into the peer's shared-memory queue, it leaves at a flush().
     template <Plain Body>
@@ -39,16 +45,31 @@ public:
     bool try_post(wire::Kind kind, const Body &body, BufferPart &data) noexcept
     {
         return batch_ == nullptr &&
-               channel_.try_post(client_id, [&](std::byte *to) { return write(to, kind, body, data); });
+               channel_.try_post(client_id, wire::padded(sizeof(wire::Prefix<Body>) + data.size),
+                                 [&](std::byte *to) { return write(to, kind, body, data); });
     }
 
     // Gives UCX an eager record straight from the program's buffer, if UCX can send it before it returns.
     bool try_send_now(const wire::Envelope &envelope, Bytes data) noexcept
     {
-        const wire::RecordHeader header{wire::Kind::eager,
-                                        static_cast<std::uint32_t>(sizeof envelope + data.size())};
-        return batch_ == nullptr &&
-               channel_.try_send_now(client_id, wire::EagerPrefix{header, envelope}, data);
+        return batch_ == nullptr && wire::with_eager_body(envelope, [&](wire::Kind kind, const auto &body) {
+                   return channel_.try_send_now(client_id, wire::prefix_for(kind, body, data.size()), data);
+               });
+    }
+
+    // Flushes, and returns whether send_in_place may follow.
+    bool prepare_in_place()
+    {
+        flush();
+        return has_room() && channel_.can_send_in_place();
+    }
+    // Gives UCX a record whose data stays in the program's buffer, where UCX may read it until is_clear().
+    template <Plain Body>
+    void send_in_place(wire::Kind kind, const Body &body, Bytes data)
+    {
+        assert(batch_ == nullptr);
+        channel_.send_in_place(worker_.new_message(client_id), wire::prefix_for(kind, body, data.size()),
+                               data);
     }
 
     // The part of a buffer that the fragment at `offset` would hold.
@@ -82,18 +103,18 @@ private:
     {
         assert(data.size <= wire::max_record_data);
         if (data.size != 0) {
-            data.size =
-                pack(*data.buffer, data.offset, to + sizeof(wire::RecordHeader) + sizeof body, data.size);
+            data.size = pack(*data.buffer, data.offset, to + sizeof(wire::Prefix<Body>), data.size);
         }
-        store(to + sizeof(wire::RecordHeader), body);
-        store(to, wire::RecordHeader{kind, static_cast<std::uint32_t>(sizeof body + data.size)});
-        return wire::record_size(sizeof body + data.size);
+        // Two stores, since reading back a whole Prefix would wait for all earlier stores to the queue.
+        store(to + offsetof(wire::Prefix<Body>, body), body);
+        store(to, wire::RecordHeader{kind, sizeof(wire::Prefix<Body>) + data.size});
+        return wire::padded(sizeof(wire::Prefix<Body>) + data.size);
     }
 
     template <Plain Body>
     void append(wire::Kind kind, const Body &body, BufferPart &data)
     {
-        make_room(wire::record_size(sizeof body + data.size));
+        make_room(wire::padded(sizeof(wire::Prefix<Body>) + data.size));
         batch_->extend(write(batch_->data() + batch_->size(), kind, body, data));
     }
     void make_room(std::size_t size);
@@ -107,6 +128,8 @@ private:
 // Where each message costs a system call, it pays to hold the rest of a burst back and send it as one batch.
 class Burst {
 public:
+    static constexpr std::size_t max_bytes = 4096;
+
     // Counts a send, and returns whether to hold it back. `round` changes whenever the worker is polled.
     bool continues(std::size_t bytes, std::uint64_t round) noexcept
     {
@@ -123,7 +146,6 @@ private:
 
     // A halo exchange sends a few messages to each peer and then computes, so the first few leave at once.
     static constexpr std::uint64_t sent_at_once = 4;
-    static constexpr std::size_t max_bytes = 4096;
     static constexpr std::chrono::microseconds max_gap{50}; // between two sends, with the system call
 
     std::uint64_t length_ = 0;

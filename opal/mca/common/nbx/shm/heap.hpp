@@ -112,6 +112,12 @@ public:
     }
 
     Result<SharedBytes> map(const BlockAddress &block);
+    // A mapping would keep the heap's memory from going back to the system when its process ends.
+    void drop_unused_chunks() noexcept
+    {
+        const std::lock_guard lock{mutex_};
+        kept_.clear();
+    }
 
 private:
     Result<SharedBytes> map_chunk(const Extent &extent) const;

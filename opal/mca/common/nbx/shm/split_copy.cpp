@@ -8,6 +8,14 @@
 #include <sys/uio.h>
 
 namespace nbx {
+namespace {
+
+std::uint64_t offset_of(const SplitCopy::Chunk &chunk, std::uint64_t bytes, bool is_mirrored) noexcept
+{
+    return is_mirrored ? bytes - chunk.offset - chunk.bytes : chunk.offset;
+}
+
+} // namespace
 
 bool CopySides::copy(std::uint64_t offset, std::uint64_t bytes) const noexcept
 {
@@ -23,24 +31,26 @@ bool CopySides::copy(std::uint64_t offset, std::uint64_t bytes) const noexcept
     return move(process, &here, 1, &there, 1, 0) == static_cast<ssize_t>(bytes);
 }
 
-bool SplitCopy::lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept
+bool SplitCopy::lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides,
+                     bool is_mirrored) noexcept
 {
     bool copied = true;
     while (const auto chunk = take(End::front, job, bytes)) {
-        copied = copied && sides.copy(chunk->offset, chunk->bytes);
+        copied = copied && sides.copy(offset_of(*chunk, bytes, is_mirrored), chunk->bytes);
     }
     spin_until([&] { return has_ended(bytes); });
     return copied && !target_failed();
 }
 
-void SplitCopy::help(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept
+void SplitCopy::help(std::uint32_t job, std::uint64_t bytes, const CopySides &sides,
+                     bool is_mirrored) noexcept
 {
     for (bool copied = true; copied;) {
         const auto chunk = take(End::back, job, bytes);
         if (!chunk) {
             return;
         }
-        copied = sides.copy(chunk->offset, chunk->bytes);
+        copied = sides.copy(offset_of(*chunk, bytes, is_mirrored), chunk->bytes);
         report(copied);
     }
 }

@@ -44,9 +44,12 @@ public:
     }
 
     // The origin copies its share and waits for the target's. Returns whether every chunk was copied.
-    bool lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept;
+    // `is_mirrored` swaps the front and the back of the buffers, and must be the same on both sides.
+    bool lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides,
+              bool is_mirrored = false) noexcept;
     // The target copies chunks while any are left. It may call this late, or never.
-    void help(std::uint32_t job, std::uint64_t bytes, const CopySides &sides) noexcept;
+    void help(std::uint32_t job, std::uint64_t bytes, const CopySides &sides,
+              bool is_mirrored = false) noexcept;
 
     std::optional<Chunk> take(End end, std::uint32_t job, std::uint64_t bytes) noexcept
     {

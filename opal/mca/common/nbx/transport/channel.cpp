@@ -33,7 +33,8 @@ constinit const ucp_request_param_t Channel::immediate_only = [] {
 }();
 
 Channel::Channel(Worker &worker, const Peer &peer, std::uint32_t index, SharedBytes queue) noexcept
-    : worker_{worker}, sender_{worker.id()}, queue_{std::move(queue)}, peer_{peer}, index_{index}
+    : worker_{worker}, sender_{worker.id()}, queue_{std::move(queue)},
+      shm_sender_{reinterpret_cast<ShmQueue *>(queue_.get())}, peer_{peer}, index_{index}
 {
 }
 
@@ -104,7 +105,7 @@ bool Channel::retry_backlog()
 
 bool Channel::post(const Message &message, Bytes tail) noexcept
 {
-    return queue().try_post(message.client_id(), message.bytes(), tail, taken_hint_);
+    return shm_sender_.try_post(message.client_id(), message.bytes(), tail);
 }
 
 void Channel::send_active_message(MessagePtr message) noexcept
@@ -118,12 +119,15 @@ void Channel::send_active_message(MessagePtr message, std::size_t head_size, Byt
     assert(worker_.is_locked() && endpoint_ != nullptr);
     static_assert(sizeof(AmHeader) <= sizeof(Message::am_header));
     const auto client_id = static_cast<std::size_t>(message->client_id());
-    store(message->am_header.data(), AmHeader{sender_, next_sequences_[client_id]++, client_id});
+    store(message->am_header.data(),
+          AmHeader::from(sender_, next_sequences_[client_id]++, message->client_id()));
     message->sender_ = this;
 
     ucp_request_param_t parameters{};
     parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
                               UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    // A program's buffer is seldom registered, and its send should not wait for the other card's ack.
+    parameters.op_attr_mask |= head_size != 0 && !peer_.is_across_tcp() ? UCP_OP_ATTR_FLAG_FAST_CMPL : 0;
     parameters.flags = UCP_AM_SEND_FLAG_EAGER;
     parameters.memory_type = UCS_MEMORY_TYPE_HOST;
     parameters.cb.send = active_message_sent;
@@ -171,8 +175,33 @@ void Channel::wake(std::chrono::steady_clock::time_point now, std::chrono::micro
     UcpWorker::send_empty_message(wakeup_);
 }
 
+// UCX goes on closing the endpoints after their requests have been freed.
+void Channel::rest()
+{
+    assert(worker_.is_locked());
+    if (is_kept_connected_ || !drained()) {
+        return;
+    }
+    is_resting_ = true;
+    std::vector<RequestHandle> closing;
+    close(closing);
+    worker_.expect_ucx_traffic();
+    if (peer_.is_local()) {
+        peer_.memory->drop_unused_chunks();
+    }
+}
+
+void Channel::resume(SharedBytes queue) noexcept
+{
+    is_resting_ = false;
+    queue_ = std::move(queue);
+    shm_sender_ = ShmSender{reinterpret_cast<ShmQueue *>(queue_.get())};
+}
+
 void Channel::close(std::vector<RequestHandle> &closing)
 {
+    shm_sender_.leave();
+    queue_.reset();
     for (ucp_ep_h *endpoint : {&endpoint_, &wakeup_}) {
         const ucp_request_param_t graceful{};
         void *request = *endpoint == nullptr ? nullptr : ucp_ep_close_nbx(*endpoint, &graceful);

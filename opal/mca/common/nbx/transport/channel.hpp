@@ -13,11 +13,21 @@ namespace nbx {
 class Worker;
 
 // Starts the header of each active message. Any header bytes after it are the first part of the message. UCX
-// does not keep active messages in order, so the receiver sorts them by `sequence`.
+// does not keep active messages in order, so the receiver sorts them by `sequence`. It is short, because an
+// InfiniBand card delivers only up to 64 bytes along with the completion.
 struct AmHeader {
-    WorkerId sender;
-    std::uint64_t sequence = 0;
-    std::uint64_t client_id = 0;
+    nbx_process_name_t process = 0;
+    std::uint32_t sequence = 0;
+    std::uint16_t incarnation = 0;
+    std::uint8_t index = 0;
+    ClientId client_id{};
+
+    static AmHeader from(const WorkerId &sender, std::uint32_t sequence, ClientId client_id) noexcept
+    {
+        return {sender.process, sequence, static_cast<std::uint16_t>(sender.incarnation),
+                static_cast<std::uint8_t>(sender.index), client_id};
+    }
+    WorkerId sender() const noexcept { return {process, incarnation, index}; }
 };
 
 // An ordered stream of messages from one of our workers to one of a peer's. They go through a local peer's
@@ -40,9 +50,9 @@ public:
     void send(MessagePtr message, Bytes tail = {});
     // Has `fill` write a message straight into a local peer's queue. False if it would have to wait.
     template <typename Fill>
-    bool try_post(ClientId client_id, Fill fill) noexcept
+    bool try_post(ClientId client_id, std::size_t max_size, Fill fill) noexcept
     {
-        return uses_shm_queue() && backlog_.empty() && queue().try_post(client_id, fill, taken_hint_);
+        return uses_shm_queue() && backlog_.empty() && shm_sender_.try_post(client_id, max_size, fill);
     }
     // Sends `head` and `tail` as one message without copying them. False if UCX cannot send it at once.
     template <Plain Head>
@@ -51,22 +61,20 @@ public:
         if (uses_shm_queue() || endpoint_ == nullptr || !drained()) {
             return false;
         }
-        std::uint64_t &sequence = next_sequences_[static_cast<std::size_t>(client_id)];
-        const struct {
-            AmHeader am_header;
-            Head head;
-        } header{{sender_, sequence, static_cast<std::uint64_t>(client_id)}, head};
-        static_assert(sizeof header == sizeof(AmHeader) + sizeof head);
+        std::uint32_t &sequence = next_sequences_[static_cast<std::size_t>(client_id)];
+        std::array<std::byte, sizeof(AmHeader) + sizeof head> header; // NOLINT(*-member-init): filled below
+        store(header.data(), AmHeader::from(sender_, sequence, client_id));
+        store(header.data() + sizeof(AmHeader), head);
         // If this is an error, the caller's fallback to send() meets it again and records it.
-        if (ucp_am_send_nbx(endpoint_, UcpWorker::am_id, &header, sizeof header, tail.data(), tail.size(),
-                            &immediate_only) != nullptr) {
+        if (ucp_am_send_nbx(endpoint_, UcpWorker::am_id, header.data(), header.size(), tail.data(),
+                            tail.size(), &immediate_only) != nullptr) {
             return false;
         }
         ++sequence;
         return true;
     }
     // The same, but UCX may finish later, so `tail` must stay unchanged until drained(). It may have any
-    // length. Needs an endpoint and no backlog. `empty` is an empty message, which holds the header.
+    // length. Needs can_send_in_place(). `empty` is an empty message, which holds the header.
     template <Plain Head>
     void send_in_place(MessagePtr empty, const Head &head, Bytes tail) noexcept
     {
@@ -74,7 +82,11 @@ public:
         store(empty->am_header.data() + sizeof(AmHeader), head);
         send_active_message(std::move(empty), sizeof head, tail);
     }
-    void expect_more_posts() const noexcept { queue().expect_more(); }
+    bool can_send_in_place() const noexcept
+    {
+        return !uses_shm_queue() && endpoint_ != nullptr && backlog_.empty();
+    }
+    void expect_more_posts() noexcept { shm_sender_.expect_more(); }
     // Whether there is no backlog, and UCX has at most `limit` of our sends unfinished.
     bool has_at_most_in_flight(std::uint32_t limit) const noexcept
     {
@@ -82,8 +94,11 @@ public:
     }
     // Whether all that was sent will arrive with no more progress on our side.
     bool drained() const noexcept { return has_at_most_in_flight(0); }
-    // Whether a local peer has emptied its queue, which suggests that it is polling.
-    bool is_keeping_up() const noexcept { return uses_shm_queue() && backlog_.empty() && queue().is_empty(); }
+    // Whether a local peer has taken all our messages, which suggests that it is polling.
+    bool is_keeping_up() const noexcept
+    {
+        return uses_shm_queue() && backlog_.empty() && shm_sender_.is_drained();
+    }
     // Returns whether the backlog is empty now.
     bool retry_backlog();
 
@@ -93,11 +108,16 @@ public:
 
     // Starts closing the endpoints, and adds the requests to wait for to `closing`.
     void close(std::vector<RequestHandle> &closing);
+    // Gives up the endpoints and the mappings, unless the channel is kept connected. It must be drained().
+    // The sequence numbers stay, so the peer need not know.
+    void rest();
+    void resume(SharedBytes queue) noexcept;
+    bool is_resting() const noexcept { return is_resting_; }
+    void keep_connected() noexcept { is_kept_connected_ = true; }
 
 private:
     static const ucp_request_param_t immediate_only;
 
-    ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_.get()); }
     bool post(const Message &message, Bytes tail) noexcept;
     void send_active_message(MessagePtr message) noexcept;
     void send_active_message(MessagePtr message, std::size_t head_size, Bytes data) noexcept;
@@ -106,13 +126,15 @@ private:
     Worker &worker_;
     WorkerId sender_;
     SharedBytes queue_;
-    std::uint32_t taken_hint_ = 0;
+    ShmSender shm_sender_;
     std::uint32_t in_ucx_ = 0;
     std::list<MessagePtr> backlog_;
-    std::array<std::uint64_t, max_clients> next_sequences_{};
+    std::array<std::uint32_t, max_clients> next_sequences_{};
     const Peer &peer_;
     std::uint32_t index_;
     std::optional<bool> has_atomic_lane_;
+    bool is_kept_connected_ = false;
+    bool is_resting_ = false;
     // The worker destroys the endpoints that close() did not reach.
     ucp_ep_h endpoint_ = nullptr;
     ucp_ep_h wakeup_ = nullptr;

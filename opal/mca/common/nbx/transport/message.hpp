@@ -38,7 +38,7 @@ public:
     void append(Bytes bytes) noexcept { std::copy(bytes.begin(), bytes.end(), extend(bytes.size())); }
 
     // The active message's header is kept here, because UCX may read it until the send completes.
-    std::array<std::byte, 64> am_header;
+    std::array<std::byte, 96> am_header;
 
 private:
     friend class MessagePool;

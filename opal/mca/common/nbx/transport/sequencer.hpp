@@ -27,6 +27,12 @@ public:
         }
     }
 
+    // The sequence number nearest to the next one that has these low bits.
+    std::uint64_t widen(std::uint32_t low_bits) const noexcept
+    {
+        return next_ + static_cast<std::int32_t>(low_bits - static_cast<std::uint32_t>(next_));
+    }
+
     // Whether that message is next and none is held back. The caller may then deliver it itself, and skip().
     bool is_only_next(std::uint64_t sequence) const noexcept { return sequence == next_ && early_.empty(); }
     void skip() noexcept { ++next_; }

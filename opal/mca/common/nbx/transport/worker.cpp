@@ -16,6 +16,16 @@ namespace {
     return message;
 }
 
+// A client reads record by record, and would wait for each of the sender's cache lines in turn.
+void prefetch_start(Bytes message) noexcept
+{
+    constexpr std::size_t line = 64;
+    constexpr std::size_t beside_header = line - 8;
+    for (std::size_t at = beside_header; at < std::min(message.size(), 32 * line); at += line) {
+        __builtin_prefetch(&message[at]);
+    }
+}
+
 } // namespace
 
 Result<std::unique_ptr<Worker>> Worker::create(const Context &context, SharedHeap &heap, const WorkerId &id,
@@ -39,9 +49,19 @@ Result<std::unique_ptr<Worker>> Worker::create(const Context &context, SharedHea
 
 Channel &Worker::channel(const Peer &peer, std::uint32_t index)
 {
+    Channel &channel = borrow_channel(peer, index);
+    channel.keep_connected();
+    return channel;
+}
+
+Channel &Worker::borrow_channel(const Peer &peer, std::uint32_t index)
+{
     assert(is_locked() && index < peer.queues.size());
     const WorkerId remote{peer.name, peer.incarnation, index};
     if (const auto found = channels_.find(remote); found != channels_.end()) {
+        if (found->second.is_resting()) {
+            found->second.resume(map_queue(peer, index));
+        }
         return found->second;
     }
     return channels_.try_emplace(remote, *this, peer, index, map_queue(peer, index)).first->second;
@@ -80,16 +100,12 @@ unsigned Worker::poll() noexcept
 
 inline unsigned Worker::poll_queue()
 {
-    ShmQueue &incoming = queue();
-    unsigned count = 0;
-    for (; count < ShmQueue::slot_count && incoming.has_message(); ++count) {
-        if (count != 0) {
-            incoming.look_ahead();
-        }
-        deliver(static_cast<std::size_t>(incoming.front_client()), incoming.front());
-        incoming.pop();
-    }
-    return count;
+    is_poll_cut_short_ = false;
+    return queue().take([this](ClientId client_id, Bytes message) {
+        prefetch_start(message);
+        deliver(static_cast<std::size_t>(client_id), message);
+        return !is_poll_cut_short_;
+    });
 }
 
 inline unsigned Worker::poll_ucx() noexcept
@@ -127,24 +143,25 @@ void Worker::deliver(std::size_t client_id, Bytes message)
 
 inline Sequencer &Worker::sequencer_for(const AmHeader &am_header)
 {
-    if (last_sender_ == nullptr || last_sender_->first != am_header.sender) {
-        last_sender_ = with_reserve([&] { return &*senders_.try_emplace(am_header.sender).first; });
+    if (last_sender_ == nullptr || last_sender_->first != am_header.sender()) {
+        last_sender_ = with_reserve([&] { return &*senders_.try_emplace(am_header.sender()).first; });
     }
-    return last_sender_->second[am_header.client_id];
+    return last_sender_->second[static_cast<std::size_t>(am_header.client_id)];
 }
 
 inline void Worker::receive_in_order(const AmHeader &am_header, Bytes head, Bytes tail)
 {
     Sequencer &sequencer = sequencer_for(am_header);
-    Client *client = clients_[am_header.client_id];
-    const auto hand_on = [&](Bytes message) { deliver(am_header.client_id, message); };
+    const std::uint64_t sequence = sequencer.widen(am_header.sequence);
+    const auto client_id = static_cast<std::size_t>(am_header.client_id);
+    Client *client = clients_[client_id];
+    const auto hand_on = [&](Bytes message) { deliver(client_id, message); };
     if (head.empty()) {
-        sequencer.accept(am_header.sequence, tail, hand_on);
-    } else if (sequencer.is_only_next(am_header.sequence) && client != nullptr &&
-               client->try_receive(head, tail)) {
+        sequencer.accept(sequence, tail, hand_on);
+    } else if (sequencer.is_only_next(sequence) && client != nullptr && client->try_receive(head, tail)) {
         sequencer.skip();
     } else {
-        sequencer.accept(am_header.sequence, joined(head, tail), hand_on);
+        sequencer.accept(sequence, joined(head, tail), hand_on);
     }
 }
 
@@ -157,7 +174,7 @@ ucs_status_t Worker::on_active_message(void *worker, const void *header, std::si
     }
     auto &self = *static_cast<Worker *>(worker);
     const auto am_header = load<AmHeader>(header);
-    if (am_header.client_id >= max_clients) {
+    if (static_cast<std::size_t>(am_header.client_id) >= max_clients) {
         return UCS_OK;
     }
     try {

@@ -51,7 +51,10 @@ public:
         assert(is_locked());
         clients_[static_cast<std::size_t>(client_id)] = client;
     }
+    // The channel stays connected as long as the worker exists.
     Channel &channel(const Peer &peer, std::uint32_t index);
+    // The same channel, for a client that calls Channel::rest when it no longer needs it.
+    Channel &borrow_channel(const Peer &peer, std::uint32_t index);
     MessagePtr new_message(ClientId client_id)
     {
         assert(is_locked());
@@ -60,6 +63,9 @@ public:
 
     // Polls the queue, UCX and the clients, and retries backlogs. Returns the number of events handled.
     unsigned poll() noexcept;
+    // For a client that has got the message which it was waiting for. The sender's later ones stay in the
+    // shared-memory queue until the next poll, when their receives may have been posted.
+    void cut_poll_short() noexcept { is_poll_cut_short_ = true; }
 
     // Polling UCX can cost a system call, so poll() rarely does it unless there has been recent UCX traffic
     // or a client counts as a user of UCX.
@@ -105,6 +111,7 @@ private:
     std::atomic<int> ucx_users_{0};
     unsigned ucx_polls_left_ = 0;
     unsigned polls_ = 0;
+    bool is_poll_cut_short_ = false;
     std::array<Client *, max_clients> clients_{};
     PollTimer *poll_timer_ = nullptr;
     std::atomic<bool> wants_timed_poll_{false};
