@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include <algorithm>
 #include <sched.h>
 
 namespace {
@@ -108,6 +109,30 @@ TEST_P(SplitCopy, IsRightWhenTheSystemRefusesEitherSide)
         transfer_until_attempt(flavour(), Call::get, refused);
     }
     forbidden = false;
+}
+
+// On pml/nbx. The blocks are more, and further apart, than a connection keeps mapped.
+TEST(MappedMessages, NeedNoSystemCall)
+{
+    const int rank = rank_in(MPI_COMM_WORLD);
+    const OwnCore core{rank};
+    const MpiMemory shared = alloc_mem(200 * mib);
+    Bytes private_memory(3 * mib);
+    attempts = 0;
+    for (std::size_t round = 0; round < 40; ++round) {
+        const int bytes = static_cast<int>(round % 3 == 0 ? 40 * kib : 2 * mib + round);
+        const auto mark = static_cast<std::byte>(round + 1);
+        std::byte *buffer = &shared[round % 6 * 31 * mib + round];
+        if (rank == 0) {
+            std::fill_n(buffer, bytes, mark);
+            MPI_Send(buffer, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        } else {
+            buffer = round % 4 == 0 ? reinterpret_cast<std::byte *>(private_memory.data()) : buffer;
+            MPI_Recv(buffer, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            ASSERT_EQ(std::count(buffer, buffer + bytes + 1, mark), bytes) << "round " << round;
+        }
+    }
+    EXPECT_EQ(attempts, 0);
 }
 
 // Too short to share. After the first in an epoch, these take a quick form.

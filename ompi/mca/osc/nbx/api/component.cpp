@@ -51,9 +51,7 @@ bool nbx_component_init(const nbx_parameters_t *parameters, int verbosity)
 {
     const std::lock_guard lock{life_cycle};
     verbose_log.set_level(verbosity);
-    if (parameters->shared.shortcuts && nbx_local_peer_count() != 0) {
-        nbx::ask_for_program_heap();
-    }
+    nbx::ask_for_program_heap(parameters->shared.shortcuts);
     component = new (std::nothrow)
         Component{*parameters, std::exchange(mistake_in_parameters, {}), totals_of_past_sessions};
     return component != nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/pml/nbx/proto/flow_control.hpp"
+#include "ompi/mca/pml/nbx/proto/mapped_buffers.hpp"
 #include "ompi/mca/pml/nbx/proto/select.hpp"
 #include "ompi/mca/pml/nbx/proto/ucx_rendezvous.hpp"
 #include "ompi/mca/pml/nbx/wire/send_queue.hpp"
@@ -199,6 +200,9 @@ private:
     bool copies_front() const noexcept { return shared_.worker.id().process < channel_.peer().name; }
     bool copy_from_self(const wire::Rts &rts, const Operation &receive) const noexcept;
     bool copy_from_sender(const wire::Rts &rts, const Operation &receive);
+    // Nothing if the peer's buffer cannot be mapped.
+    std::optional<CopySides> sides_of_copy(wire::Protocol protocol, const Buffer &ours, std::uint64_t theirs,
+                                           std::uint64_t bytes, bool outwards);
 
     SharedState &shared_;
     Channel &channel_;
@@ -208,6 +212,7 @@ private:
     bool can_attach_; // true for a local peer, until the kernel refuses a cross-memory copy
     bool is_introduced_ = false;
     bool is_ending_ = false;
+    MappedBuffers mapped_buffers_;
     Credit credit_;
     Queue<Operation> waiting_; // for credit, or for room in the send queue; their data is not copied
     std::uint64_t round_of_last_post_ = 0;

@@ -33,7 +33,7 @@ void Connection::accept(const wire::Rts &rts, Operation &receive)
                            shared_.rendezvous.takes_device(receive.buffer));
     trace("accepting from", "send ", rts.send_id.number, ", ", name_of(protocol));
     // If the copy fails, the data comes in fragments after all.
-    if (protocol == wire::Protocol::cross_memory &&
+    if (wire::is_direct_copy(protocol) &&
         (is_to_self() ? copy_from_self(rts, receive) : copy_from_sender(rts, receive))) {
         shared_.count(NBX_COPIED_RECEIVES);
         answer(wire::Kind::fin, rts.send_id.number);
@@ -84,22 +84,40 @@ bool Connection::copy_from_self(const wire::Rts &rts, const Operation &receive) 
 // part, and copy whatever it does not. If we are sending to it too, it has a copy of its own to do.
 bool Connection::copy_from_sender(const wire::Rts &rts, const Operation &receive)
 {
-    assert(can_attach_ && is_one_block(receive.buffer));
+    assert(is_one_block(receive.buffer));
     constexpr std::size_t max_unshared_copy = std::size_t{32} << 10;
     const std::uint64_t bytes = receive.outcome.bytes;
-    const CopySides sides{reinterpret_cast<std::uintptr_t>(receive.buffer.base), rts.address, false,
-                          channel_.peer().pid};
+    const auto sides = sides_of_copy(rts.protocol, receive.buffer, rts.address, bytes, false);
+    if (!sides) {
+        return false;
+    }
+    const auto own_address = rts.protocol == wire::Protocol::mapped ? position_in_heap(receive.buffer)
+                                                                    : std::optional{sides->ours};
     auto &split = *reinterpret_cast<SplitCopy *>(shared_.split_copy.data());
     const std::uint32_t job = split.begin(bytes);
-    if (bytes > max_unshared_copy && pending_sends_.empty() && channel_.is_keeping_up() &&
+    if (own_address && bytes > max_unshared_copy && pending_sends_.empty() && channel_.is_keeping_up() &&
         !nbx_ranks_outnumber_cores()) {
         send_queue_.put(wire::Kind::copy_order,
-                        wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(), sides.ours,
-                                        bytes, job});
+                        wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(),
+                                        *own_address, bytes, job});
         flush();
     }
-    can_attach_ = split.lead(job, bytes, sides, !copies_front());
-    return can_attach_;
+    const bool is_copied = split.lead(job, bytes, *sides, !copies_front());
+    can_attach_ = can_attach_ && is_copied;
+    return is_copied;
+}
+
+std::optional<CopySides> Connection::sides_of_copy(wire::Protocol protocol, const Buffer &ours,
+                                                   std::uint64_t theirs, std::uint64_t bytes, bool outwards)
+{
+    const auto here = reinterpret_cast<std::uintptr_t>(ours.base);
+    if (protocol != wire::Protocol::mapped) {
+        return CopySides{here, theirs, outwards, channel_.peer().pid};
+    }
+    const std::byte *there = mapped_buffers_.map(*channel_.peer().memory, theirs, bytes);
+    return there != nullptr
+               ? std::optional{CopySides{here, reinterpret_cast<std::uintptr_t>(there), outwards, 0}}
+               : std::nullopt;
 }
 
 // The sender sends the whole message even to a receive that is too short, and unpack drops the excess.

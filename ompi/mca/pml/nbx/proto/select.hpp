@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ompi/mca/pml/nbx/base/operation.hpp"
+#include "ompi/mca/pml/nbx/proto/mapped_buffers.hpp"
 #include "ompi/mca/pml/nbx/wire/records.hpp"
 
 namespace nbx::pml {
@@ -34,6 +35,9 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
     if (ucx_takes_device) {
         return wire::Protocol::ucx;
     }
+    if (path == Path::shm_queue && position_in_heap(buffer)) {
+        return wire::Protocol::mapped;
+    }
     // Over TCP, the first fragments leave at once, whereas UCX's rendezvous starts with a round trip. On one
     // host, two cores that copy into and out of the shared-memory queue are faster than the kernel's single
     // copy, which pins each page, until the message is long enough for both to do a part of that.
@@ -49,6 +53,9 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
 inline wire::Protocol select_for_receive(wire::Protocol proposed, Path path, const Operation &receive,
                                          bool can_attach, bool ucx_takes_device = false) noexcept
 {
+    if (proposed == wire::Protocol::mapped && path == Path::shm_queue && is_one_block(receive.buffer)) {
+        return proposed;
+    }
     const bool can_copy = path == Path::self || (can_attach && is_one_block(receive.buffer));
     const bool suits_ucx =
         (is_one_block(receive.buffer) || ucx_takes_device) && !receive.outcome.is_truncated;

@@ -18,8 +18,11 @@ namespace nbx::pml {
     pending.protocol = protocol;
     pending.awaits_answer = protocol != wire::Protocol::ucx;
 
+    const std::uint64_t address = protocol == wire::Protocol::mapped
+                                      ? position_in_heap(buffer).value_or(0)
+                                      : reinterpret_cast<std::uintptr_t>(buffer.base);
     const wire::Rts rts{envelope_of(send), pending.send_id, buffer.size, protocol,
-                        is_one_block(buffer) ? reinterpret_cast<std::uintptr_t>(buffer.base) : 0};
+                        is_one_block(buffer) ? address : 0};
     trace("RTS to", "send ", send.number, ", tag ", send.tag, ", ", buffer.size, " bytes, ",
           name_of(protocol));
     const bool sends_ahead = protocol == wire::Protocol::fragments && path_ == Path::tcp && !send.lacks_room;
@@ -178,16 +181,16 @@ unsigned Connection::send_fragments()
 void Connection::handle_copy_order(const wire::CopyOrder &order)
 {
     const auto found = pending_sends_.find(order.send_id.number);
-    if (found == pending_sends_.end() || found->second.protocol != wire::Protocol::cross_memory ||
+    if (found == pending_sends_.end() || !wire::is_direct_copy(found->second.protocol) ||
         order.bytes > found->second.send->buffer.size || !channel_.peer().is_local() || is_to_self()) {
         return;
     }
     trace("copy order from", "send ", order.send_id.number);
-    if (const auto split = channel_.peer().memory->map(order.split_copy)) {
-        const CopySides sides{reinterpret_cast<std::uintptr_t>(found->second.send->buffer.base),
-                              order.address, true, channel_.peer().pid};
+    const auto sides =
+        sides_of_copy(found->second.protocol, found->second.send->buffer, order.address, order.bytes, true);
+    if (const auto split = channel_.peer().memory->map(order.split_copy); split && sides) {
         reinterpret_cast<SplitCopy *>(split->get())
-            ->help(static_cast<std::uint32_t>(order.job), order.bytes, sides, copies_front());
+            ->help(static_cast<std::uint32_t>(order.job), order.bytes, *sides, copies_front());
     }
 }
 

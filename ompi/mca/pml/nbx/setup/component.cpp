@@ -3,6 +3,7 @@
 
 #include "ompi/mca/pml/nbx/base/errors.hpp"
 #include "ompi/mca/pml/nbx/setup/modex.hpp"
+#include "opal/mca/common/nbx/shm/program_heap.hpp"
 
 #include <set>
 
@@ -77,6 +78,7 @@ Result<std::unique_ptr<Component>> Component::start(const nbx_pml_parameters_t &
     auto runtime = Runtime::acquire(settings_from(parameters));
     std::unique_ptr<Component> component;
     if (runtime) {
+        ask_for_program_heap(parameters.shared.shortcuts);
         component = std::make_unique<Component>(*runtime, parameters);
         if (auto failure = component->start_engines()) {
             runtime = *failure;

@@ -146,7 +146,13 @@ enum class Protocol : std::uint64_t {
     ucx,             // by UCX's own rendezvous, which the sender starts along with the RTS
     fragments,       // in fragment records, once the receiver has sent CTS
     eager_fragments, // in fragment records that follow at once; the sender waits for nothing
+    mapped,          // as cross_memory, but `address` is a position in the sender's shared heap
 };
+
+constexpr bool is_direct_copy(Protocol protocol) noexcept
+{
+    return protocol == Protocol::cross_memory || protocol == Protocol::mapped;
+}
 
 struct Rts {
     Envelope envelope;
@@ -175,7 +181,7 @@ struct CancelRequest {
 struct CopyOrder {
     SendId send_id;
     BlockAddress split_copy;
-    std::uint64_t address;
+    std::uint64_t address; // of the receiver's buffer, in the same form as the RTS's
     std::uint64_t bytes;
     std::uint64_t job;
 };
@@ -208,8 +214,9 @@ constexpr const char *name_of(Kind answer) noexcept
 
 constexpr const char *name_of(Protocol protocol) noexcept
 {
-    return std::array{"eager", "cross-memory", "UCX", "fragments",
-                      "eager fragments"}[static_cast<std::size_t>(protocol)];
+    return std::array{
+        "eager", "cross-memory", "UCX", "fragments", "eager fragments", "mapped"}[static_cast<std::size_t>(
+        protocol)];
 }
 
 constexpr std::size_t padded(std::size_t size) noexcept

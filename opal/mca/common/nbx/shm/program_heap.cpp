@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/shm/program_heap.hpp"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <atomic>
 
@@ -12,9 +13,9 @@ std::atomic<SharedHeap *> program_heap{nullptr};
 
 } // namespace
 
-void ask_for_program_heap() noexcept
+void ask_for_program_heap(bool has_shortcuts) noexcept
 {
-    is_wanted = true;
+    is_wanted = has_shortcuts && nbx_local_peer_count() != 0;
 }
 
 bool is_program_heap_wanted() noexcept

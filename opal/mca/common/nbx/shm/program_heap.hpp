@@ -9,7 +9,7 @@ namespace nbx {
 
 // A component that profits from the heap says so when it starts. Until then the program is better off with
 // malloc.
-void ask_for_program_heap() noexcept;
+void ask_for_program_heap(bool has_shortcuts) noexcept;
 bool is_program_heap_wanted() noexcept;
 
 // Only mpool/nbx calls this, and only once.
