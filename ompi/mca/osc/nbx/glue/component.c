@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The component as Open MPI sees it: parameters and life cycle. */
 #include "ompi/mca/osc/nbx/glue/module.h"
+#include "ompi/mca/osc/nbx/glue/tools.h"
 
 #include "ompi/mca/osc/base/base.h"
 #include "opal/runtime/opal_progress.h"
@@ -49,6 +50,7 @@ static int component_open(void)
 {
     if (fits()) {
         nbx_share_parameters(nbx_parameters.shared); /* pml/nbx may start the context before our init */
+        nbx_tools_at_open();
     }
     if (fits() && !(nbx_modex_put_number(NBX_PID_MODEX_KEY, (uint32_t)getpid()) &&
                     nbx_modex_put_number(NBX_OSC_MODEX_KEY, NBX_OSC_WIRE_VERSION))) {
@@ -70,6 +72,7 @@ static int component_init(bool progress_threads, bool mpi_threads)
         return OMPI_ERR_OUT_OF_RESOURCE;
     }
     nbx_guard_against_shmem();
+    nbx_tools_at_init();
     /* osc/ucx takes the CUDA pointers that nbx cannot. */
     nbx_override_osc_ucx(nbx_parameters.replace_ucx && !nbx_is_legacy_cuda_build());
     return OMPI_SUCCESS;
@@ -87,6 +90,7 @@ void nbx_begin_serving(void)
 
 static int component_finalize(void)
 {
+    nbx_tools_at_finalize();
     nbx_override_osc_ucx(false);
     nbx_comm_notes_finalize();
     if (progress_is_registered) {
@@ -127,7 +131,11 @@ static int component_select(ompi_win_t *win, void **base, size_t size, nbx_disp_
 {
     const nbx_creation_t creation = creation_of(win, base, size, disp_unit, comm, info, flavor);
     *model = MPI_WIN_UNIFIED;
-    return nbx_module_create(&creation, base);
+    const int error = nbx_module_create(&creation, base);
+    if (error == OMPI_SUCCESS) {
+        nbx_tools_at_select(win);
+    }
+    return error;
 }
 
 ompi_osc_base_component_t mca_osc_nbx_component = {

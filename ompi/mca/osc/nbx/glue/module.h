@@ -19,6 +19,7 @@
 typedef struct {
     ompi_osc_base_module_t super;
     nbx_window_t *window;
+    struct nbx_wrapping *wrapping; /* only with the race checker or the profile */
 } nbx_module_t;
 
 static inline nbx_window_t *nbx_window_of(const ompi_win_t *win)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The MCA parameters. docs/parameters.md lists the same. */
 #include "ompi/mca/osc/nbx/glue/module.h"
+#include "ompi/mca/osc/nbx/glue/tools.h"
 
 #include "opal/mca/base/mca_base_var.h"
 
@@ -16,6 +17,12 @@ static const nbx_parameter_t table[] = {
      "does; from 60, a debug build traces each protocol step"},
     {"report", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.report,
      "Print each rank's counters at finalize"},
+    {"check", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_tool_parameters.check,
+     "Report races among one-sided accesses, their origin buffers and the target's stores"},
+    {"check_abort", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_tool_parameters.check_abort,
+     "Check for races, and end the job with a failure status at the first"},
+    {"profile", NBX_PARAMETER_TEXT, OPAL_INFO_LVL_3, &nbx_tool_parameters.profile,
+     "Write a profile of the job's one-sided calls to this file, and beside it as .json and .html"},
     {"stall_seconds", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.stall_seconds,
      "A wait that lasts longer prints once what it waits for; 0 means never"},
     {"strict", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.strict,
@@ -67,6 +74,7 @@ static const nbx_parameter_t table[] = {
 
 void nbx_parameters_register(const mca_base_component_t *component)
 {
+    nbx_tool_parameters = (nbx_tool_parameters_t){0};
     nbx_parameters = (nbx_parameters_t){
         .priority = -1,
         .stall_seconds = 300,

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "ompi/mca/osc/nbx/check/profile/profiled_window.hpp"
+
+#include "ompi/mca/osc/nbx/datatype/layout.hpp"
+#include "ompi/mca/osc/nbx/glue/services.h"
+#include "ompi/mca/osc/nbx/window/window.hpp"
+
+namespace nbx::osc::check {
+namespace {
+
+Rank own_rank() noexcept
+{
+    return nbx_rank_in_job(nbx_own_name());
+}
+
+bool ends_epoch(nbx_call_t call) noexcept
+{
+    return call == NBX_CALL_FENCE || call == NBX_CALL_COMPLETE || call == NBX_CALL_UNLOCK ||
+           call == NBX_CALL_UNLOCK_ALL;
+}
+
+} // namespace
+
+ProfiledWindow::ProfiledWindow(const Window &window, Place made_at)
+    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()}
+{
+    figures_.tallies.windows = window.rank() == 0 ? 1 : 0;
+}
+
+void ProfiledWindow::note_name()
+{
+    label_.name = nbx_window_name(window_.handle());
+    label_.made_at = label_.name.empty() ? *made_at_ : "";
+}
+
+ProfiledWindow::RouteCounts ProfiledWindow::route_counts() const noexcept
+{
+    const auto at = [&](Counter counter) { return window_.counters().at(static_cast<std::size_t>(counter)); };
+    return {at(Counter::mapped_ops), at(Counter::message_ops),
+            at(Counter::rma_puts) + at(Counter::rma_gets) + at(Counter::rma_atomics)};
+}
+
+// The counters show which protocol the call took. With threads, another's call may be taken for it.
+void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCounts &before,
+                                  std::uint64_t nanoseconds)
+{
+    const nbx_access_t &access = call.access;
+    const RouteCounts after = route_counts();
+    const std::uint64_t bytes = bytes_in(fetches(access.opcode) ? access.target : access.source);
+    const auto guard = lock();
+    CallFigures &figures = figures_.tallies.calls[call.call];
+    ++figures.count;
+    figures.bytes += bytes;
+    figures.nanoseconds += nanoseconds;
+    ++figures.sizes[std::ranges::upper_bound(size_limits, bytes) - size_limits.begin()];
+    const std::size_t route = std::ranges::mismatch(before, after).in1 - before.begin();
+    if (route == before.size()) {
+        return; // it moved nothing
+    }
+    ++figures.routes[route];
+    const nbx_process_name_t target = window_.entry(access.rank).process;
+    if (nbx_is_in_own_job(target)) {
+        figures_.traffic[{own_rank(), nbx_rank_in_job(target)}] += {1, bytes};
+    }
+    figures_.tallies.private_operations +=
+        route == by_message && !window_.has_own_memory() && window_.remote_rank_count() == 0 ? 1 : 0;
+
+    Batch &batch = batches_[access.rank];
+    batch.bytes += bytes;
+    batch.nanoseconds += nanoseconds;
+    ++batch.operations;
+    ++batch.unflushed;
+    if (route != by_memory && call.request != nullptr && fetches(access.opcode)) {
+        ++figures.round_trips; // we do not see the wait for its request
+    } else if (route != by_memory) {
+        (fetches(access.opcode) ? batch.awaits_data : batch.awaits_landing) = true;
+    }
+    has_new_operations_.store(true, std::memory_order_relaxed);
+    has_unflushed_.store(true, std::memory_order_relaxed);
+}
+
+void ProfiledWindow::count_sync(const nbx_sync_call_t &call, std::uint64_t nanoseconds)
+{
+    const auto guard = lock();
+    CallFigures &figures = figures_.tallies.calls[call.call];
+    ++figures.count;
+    figures.nanoseconds += nanoseconds;
+    if (call.call == NBX_CALL_FENCE) {
+        figures_.fence_nanoseconds[own_rank()] += nanoseconds;
+    }
+    if (call.call == NBX_CALL_LOCK || call.call == NBX_CALL_UNLOCK) {
+        batches_[call.rank].nanoseconds += nanoseconds;
+    } else if (call.call != NBX_CALL_POST && call.call != NBX_CALL_WAIT && call.call != NBX_CALL_TEST) {
+        shared_nanoseconds_ += nanoseconds;
+    }
+    if (is_flush(call.call) || ends_epoch(call.call)) {
+        count_completion(call);
+    }
+}
+
+void ProfiledWindow::count_completion(const nbx_sync_call_t &call)
+{
+    const bool is_local = call.call == NBX_CALL_FLUSH_LOCAL || call.call == NBX_CALL_FLUSH_LOCAL_ALL;
+    const bool is_for_one =
+        call.call == NBX_CALL_FLUSH || call.call == NBX_CALL_FLUSH_LOCAL || call.call == NBX_CALL_UNLOCK;
+    const auto [first, last] =
+        is_for_one ? batches_.equal_range(call.rank) : std::pair{batches_.begin(), batches_.end()};
+    Batch sum;
+    bool waits = false;
+    for (auto entry = first; entry != last; ++entry) {
+        Batch &batch = entry->second;
+        waits = std::exchange(batch.awaits_data, false) || waits;
+        waits = (!is_local && std::exchange(batch.awaits_landing, false)) || waits;
+        sum.unflushed += std::exchange(batch.unflushed, 0);
+        sum.bytes += batch.bytes;
+        sum.operations += batch.operations;
+        sum.nanoseconds += batch.nanoseconds;
+    }
+    Tallies &tallies = figures_.tallies;
+    tallies.calls[call.call].round_trips += waits ? 1 : 0;
+    const bool has_completed_all = !is_for_one || batches_.size() == (first != last ? 1U : 0U);
+    if (has_completed_all) {
+        has_new_operations_.store(false, std::memory_order_relaxed);
+        has_unflushed_.store(is_local, std::memory_order_relaxed);
+    }
+    if (is_flush(call.call)) {
+        tallies.busy_flushes += sum.unflushed != 0 ? 1 : 0;
+        tallies.lone_flushes += sum.unflushed == 1 && waits ? 1 : 0;
+    } else {
+        sum.nanoseconds += std::exchange(shared_nanoseconds_, 0);
+        end_epoch(sum);
+        batches_.erase(first, last);
+    }
+}
+
+void ProfiledWindow::end_epoch(const Batch &epoch) noexcept
+{
+    Tallies &tallies = figures_.tallies;
+    tallies.epochs += epoch.operations != 0 ? 1 : 0;
+    if (epoch.operations != 0 && epoch.bytes < size_limits.front()) {
+        ++tallies.tiny_epochs;
+        tallies.tiny_epoch_nanoseconds += epoch.nanoseconds;
+    }
+}
+
+} // namespace nbx::osc::check
