@@ -192,15 +192,17 @@ TEST_F(DetectingTwo, RefusesDamagedEventsWithoutHarm)
     EXPECT_GT(refused, 500);
 }
 
-TEST(Collector, ServesOnlyRanksThatKnowItsSecret)
+TEST(Collector, TakesFramesInOrderAndOnlyWithItsSecret)
 {
     struct : Collector::Client {
         std::optional<Answer> take(Rank /*rank*/, Topic /*topic*/, Bytes body, bool /*wants_answer*/) override
         {
+            sizes.push_back(body.size());
             return body.size() == 1 << 20 ? Answer::not_yet : Answer::go_on;
         }
+        std::vector<std::size_t> sizes;
     } client;
-    auto collector = Collector::listen("here", false);
+    auto collector = Collector::listen("here", false, true);
     ASSERT_TRUE(collector);
     (*collector)->start(client, 1);
     CollectorAddress wrong = (*collector)->address();
@@ -209,8 +211,11 @@ TEST(Collector, ServesOnlyRanksThatKnowItsSecret)
     EXPECT_FALSE(Link::connect((*collector)->address(), 1, "here"));
     auto link = Link::connect((*collector)->address(), 0, "here");
     ASSERT_TRUE(link);
-    EXPECT_EQ(link->ask(Topic::races, Blob(1 << 20)), Answer::not_yet);
+    EXPECT_EQ(link->settle(Blob(1)), Answer::go_on);
+    EXPECT_EQ(link->settle(Blob(1 << 20)), Answer::not_yet) << "this is too long for the log";
+    EXPECT_TRUE(link->tell(Blob(2)));
     EXPECT_EQ(link->ask(Topic::races, {}), Answer::go_on);
+    EXPECT_EQ(client.sizes, (std::vector<std::size_t>{1, 1 << 20, 2, 0}));
 }
 
 } // namespace

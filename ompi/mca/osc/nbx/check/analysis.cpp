@@ -21,7 +21,8 @@ std::string suffix_for_job()
 
 Result<std::unique_ptr<Analysis>> Analysis::open(const Settings &settings)
 {
-    auto collector = Collector::listen(nbx_host_name(), nbx_local_peer_count() + 1 < nbx_world_size());
+    auto collector =
+        Collector::listen(nbx_host_name(), nbx_local_peer_count() + 1 < nbx_world_size(), settings.checks);
     if (!collector) {
         return collector.reason();
     }
@@ -47,6 +48,9 @@ std::optional<Answer> Analysis::take(Rank rank, Topic topic, Bytes body, bool wa
 {
     if (topic == Topic::profile) {
         return profile_.merge(body) ? std::optional{Answer::go_on} : std::nullopt;
+    }
+    if (aborts_ && detector_->has_reported()) {
+        return Answer::end_job;
     }
     const auto outcome = detector_ ? detector_->take(rank, body, wants_answer) : Detector::Outcome::taken;
     if (outcome == Detector::Outcome::malformed) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/check/collector.hpp"
 
-#include "opal/mca/common/nbx/util/text.hpp"
+#include "opal/mca/common/nbx/config/limits.hpp"
+#include "opal/mca/common/nbx/glue/services.h"
 
 #include <csignal>
 
@@ -15,6 +16,8 @@ namespace nbx::osc::check {
 namespace {
 
 constexpr int final_silence_ms = 10'000;
+// A race must be reported before its wrong data ends the job.
+constexpr int log_period_ms = 2;
 
 void list_interfaces(CollectorAddress &collector)
 {
@@ -47,7 +50,7 @@ std::thread start_without_signals(Body body)
 
 } // namespace
 
-Result<std::unique_ptr<Collector>> Collector::listen(std::string_view host, bool spans_hosts)
+Result<std::unique_ptr<Collector>> Collector::listen(std::string_view host, bool spans_hosts, bool has_log)
 {
     auto collector = std::make_unique<Collector>();
     CollectorAddress &address = collector->address_;
@@ -64,6 +67,8 @@ Result<std::unique_ptr<Collector>> Collector::listen(std::string_view host, bool
         return system_failure("opening a TCP port");
     }
     address.port = own.sin_port;
+    collector->log_ = has_log ? HostLog::create() : HostLog{};
+    address.log = collector->log_.address();
     host.copy(address.host.data(), address.host.size() - 1);
     if (spans_hosts) {
         list_interfaces(address);
@@ -81,6 +86,7 @@ void Collector::start(Client &client, std::size_t ranks)
             nbx_print(error.what());
         }
         // No rank may be left waiting for an answer.
+        log_.close();
         connections_.clear();
         listener_ = Descriptor{};
     });
@@ -103,7 +109,10 @@ void Collector::run(Client &client, std::size_t ranks)
         for (const Connection &connection : connections_) {
             polled.push_back({connection.socket.get(), POLLIN, 0});
         }
-        if (poll(polled.data(), polled.size(), is_finishing ? final_silence_ms : -1) == 0) {
+        const int timeout_ms = log_ ? log_period_ms : -1;
+        const int ready = poll(polled.data(), polled.size(), is_finishing ? final_silence_ms : timeout_ms);
+        empty_log(client, ranks);
+        if (ready == 0 && is_finishing) {
             return;
         }
         is_finishing = is_finishing || polled[1].revents != 0;
@@ -115,6 +124,22 @@ void Collector::run(Client &client, std::size_t ranks)
         }
         if (polled[0].revents != 0) {
             accept_one();
+        }
+    }
+}
+
+void Collector::empty_log(Client &client, std::size_t ranks)
+{
+    log_.take_all(logged_);
+    for (Unpacker unpack{logged_}; unpack.ok() && !unpack.rest().empty();) {
+        HostLog::EntryHeader entry;
+        unpack(entry);
+        const Bytes body = unpack.take(entry.size);
+        const auto answer = entry.rank < ranks
+                                ? client.take(entry.rank, Topic::races, body, entry.is_awaited != 0)
+                                : std::nullopt;
+        if (!answer || answer == Answer::end_job) {
+            log_.close();
         }
     }
 }
@@ -163,6 +188,7 @@ bool Collector::take_frame(Connection &connection, const FrameHeader &header, By
                            std::size_t ranks)
 {
     if (connection.rank) {
+        empty_log(client, ranks);
         const auto answer = client.take(*connection.rank, header.topic, body, header.wants_answer != 0);
         return answer && (header.wants_answer == 0 || send_all(connection.socket.get(), bytes_of(*answer)));
     }

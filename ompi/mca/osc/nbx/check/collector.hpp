@@ -22,7 +22,7 @@ public:
     };
 
     // A job on one host listens on loopback only.
-    static Result<std::unique_ptr<Collector>> listen(std::string_view host, bool spans_hosts);
+    static Result<std::unique_ptr<Collector>> listen(std::string_view host, bool spans_hosts, bool has_log);
     ~Collector() { finish(); }
 
     const CollectorAddress &address() const noexcept { return address_; }
@@ -39,6 +39,7 @@ private:
 
     void run(Client &client, std::size_t ranks);
     void accept_one();
+    void empty_log(Client &client, std::size_t ranks);
     bool serve(Connection &connection, Client &client, std::size_t ranks);
     bool take_frame(Connection &connection, const FrameHeader &header, Bytes body, Client &client,
                     std::size_t ranks);
@@ -48,6 +49,8 @@ private:
     Descriptor finishing_; // an eventfd
     std::list<Connection> connections_;
     Blob received_ = Blob(256 << 10);
+    HostLog log_;
+    Blob logged_;
     std::thread thread_;
 };
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/check/link.hpp"
 
+#include "opal/mca/common/nbx/config/limits.hpp"
+
 #include <cerrno>
-#include <system_error>
 
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -61,23 +62,20 @@ void send_without_delay(int socket) noexcept
     setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-Reason system_failure(std::string step)
-{
-    return {Cause::system_failed, std::move(step), std::generic_category().message(errno)};
-}
-
 Result<Link> Link::connect(const CollectorAddress &collector, Rank rank, std::string_view own_host)
 {
     std::vector<in_addr> addresses;
-    if (own_host.substr(0, collector.host.size() - 1) == collector.host.data()) {
+    const bool is_same_host = own_host.substr(0, collector.host.size() - 1) == collector.host.data();
+    if (is_same_host) {
         addresses.push_back({htonl(INADDR_LOOPBACK)});
     }
     addresses.insert(addresses.end(), collector.addresses.begin(),
                      collector.addresses.begin() + collector.count);
     int error = EHOSTUNREACH;
     for (const in_addr address : addresses) {
-        Link link{Descriptor{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)}};
-        if (link.socket_ && link.greet(address, collector, rank)) {
+        Link link{Descriptor{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)}, rank};
+        if (link.socket_ && link.greet(address, collector)) {
+            link.log_ = is_same_host ? HostLog::open(collector.log) : HostLog{};
             return link;
         }
         error = errno;
@@ -86,7 +84,7 @@ Result<Link> Link::connect(const CollectorAddress &collector, Rank rank, std::st
     return system_failure("connecting to rank 0 by TCP");
 }
 
-bool Link::greet(in_addr address, const CollectorAddress &collector, Rank rank) noexcept
+bool Link::greet(in_addr address, const CollectorAddress &collector) noexcept
 {
     const sockaddr_in to{AF_INET, collector.port, address, {}};
     const int socket = socket_.get();
@@ -96,7 +94,7 @@ bool Link::greet(in_addr address, const CollectorAddress &collector, Rank rank) 
     send_without_delay(socket);
     CollectorAddress::Secret reply{};
     return becomes_ready(socket, POLLOUT, connect_timeout_ms) &&
-           tell(Topic::hello, bytes_of(Hello{collector.of_ranks, rank})) &&
+           send_frame(Topic::hello, bytes_of(Hello{collector.of_ranks, rank_}), false) &&
            receive_all(socket, &reply, sizeof reply, 4 * connect_timeout_ms) &&
            reply == collector.of_collector;
 }
@@ -107,6 +105,18 @@ bool Link::send_frame(Topic topic, Bytes body, bool wants_answer) noexcept
     return body.size() <= FrameHeader::max_size &&
            send_all(socket_.get(), bytes_of(header), body.empty() ? 0 : MSG_MORE) &&
            send_all(socket_.get(), body);
+}
+
+// A frame on the socket must not be overtaken by our next one in the log.
+bool Link::tell(Bytes events) noexcept
+{
+    return log_ ? log_.try_append(rank_, events, false) || ask(Topic::races, events)
+                : send_frame(Topic::races, events, false);
+}
+
+std::optional<Answer> Link::settle(Bytes events) noexcept
+{
+    return log_.try_append(rank_, events, true) ? Answer::go_on : ask(Topic::races, events);
 }
 
 std::optional<Answer> Link::ask(Topic topic, Bytes body) noexcept

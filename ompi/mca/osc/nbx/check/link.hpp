@@ -5,7 +5,7 @@
 // even while rank 0 computes. The profile is sent at finalize, when MPI no longer carries messages.
 #pragma once
 
-#include "ompi/mca/osc/nbx/check/calls.hpp"
+#include "ompi/mca/osc/nbx/check/host_log.hpp"
 #include "opal/mca/common/nbx/report/reason.hpp"
 #include "opal/mca/common/nbx/util/bytes.hpp"
 #include "opal/mca/common/nbx/util/descriptor.hpp"
@@ -31,6 +31,7 @@ struct CollectorAddress {
     Secret of_collector{};
     std::array<in_addr, max_addresses> addresses{};
     std::array<char, 64> host{};
+    FileAddress log;
 };
 
 enum class Topic : std::uint8_t { hello, races, profile };
@@ -55,21 +56,23 @@ class Link {
 public:
     static Result<Link> connect(const CollectorAddress &collector, Rank rank, std::string_view own_host);
 
-    // Both fail once the collector is gone. An answer shows that the collector has dealt with all frames.
-    bool tell(Topic topic, Bytes body) noexcept { return send_frame(topic, body, false); }
+    // These fail once the collector is gone. An answer shows that it has taken all our frames. After
+    // `settle`, it takes them before any that a rank sends later.
+    bool tell(Bytes events) noexcept;
+    std::optional<Answer> settle(Bytes events) noexcept;
     std::optional<Answer> ask(Topic topic, Bytes body) noexcept;
 
 private:
-    explicit Link(Descriptor socket) noexcept : socket_{std::move(socket)} {}
-    bool greet(in_addr address, const CollectorAddress &collector, Rank rank) noexcept;
+    Link(Descriptor socket, Rank rank) noexcept : socket_{std::move(socket)}, rank_{rank} {}
+    bool greet(in_addr address, const CollectorAddress &collector) noexcept;
     bool send_frame(Topic topic, Bytes body, bool wants_answer) noexcept;
 
     Descriptor socket_;
+    Rank rank_;
+    HostLog log_;
 };
 
 bool send_all(int socket, Bytes bytes, int flags = 0) noexcept;
 void send_without_delay(int socket) noexcept;
-// With the text for errno.
-Reason system_failure(std::string step);
 
 } // namespace nbx::osc::check

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 namespace nbx::osc::check {
 
@@ -25,16 +26,26 @@ public:
 private:
     enum class Owner : std::uint8_t { user, runtime, mpi4py };
     struct Frame {
-        Owner owner;
-        Place place;
+        Owner owner = Owner::runtime;
+        Place place = nullptr;
+    };
+    // The way up the stack to the user's frame.
+    struct Walk {
+        std::vector<std::pair<const std::uintptr_t *, std::uintptr_t>> returns; // where each address lay
+        Frame last;
+
+        bool is_repeated() const noexcept;
     };
 
     Frame frame_at(std::uintptr_t address);
+    Walk unwind();
+    Frame caller_from(const void *stack);
     Place intern(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
     std::mutex mutex_;
     Symbols symbols_;
     std::unordered_map<std::uintptr_t, Frame> frames_;
+    std::unordered_map<const void *, std::vector<Walk>> walks_; // by the stack pointer
     std::unordered_set<std::string> texts_;
 };
 

@@ -1,55 +1,43 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "opal/mca/common/nbx/util/handle.hpp"
-
 #include <algorithm>
 #include <chrono>
-#include <ctime>
+#include <cstddef>
 
 namespace nbx::osc::check {
 
-// Keeps a costly kind of check to a share of the run time. A short run does it every time, and a long one in
-// bursts.
+// Keeps a costly kind of check to about a share of the run time. A short run does it every time, and a long
+// one in bursts. Costs are estimated and not timed, so that a busy machine does not make a short run skip
+// checks.
 class Budget {
-    using Seconds = std::chrono::duration<double>;
-
 public:
+    using Time = std::chrono::duration<double, std::nano>;
+
+    // Of one system call that copies these blocks, and a look at their bytes.
+    static constexpr Time cost_of_copy(std::size_t blocks, std::size_t bytes) noexcept
+    {
+        return Time{static_cast<double>(1000 + 300 * blocks + bytes / 4)};
+    }
+
     explicit Budget(double share) noexcept : share_{share} {}
 
     bool allows() noexcept
     {
         const auto now = std::chrono::steady_clock::now();
-        credit_ = std::min<Seconds>(max_credit, credit_ + share_ * (now - updated_));
+        credit_ = std::min<Time>(max_credit, credit_ + share_ * (now - updated_));
         updated_ = now;
-        is_resting_ = credit_ < (is_resting_ ? burst : Seconds{0});
+        is_resting_ = credit_ < (is_resting_ ? burst : Time{0});
         return !is_resting_;
     }
-
-    // Charges the CPU time of its scope.
-    class Spending : Immovable {
-    public:
-        explicit Spending(Budget &budget) noexcept : budget_{budget} {}
-        ~Spending() { budget_.credit_ -= cpu_time() - start_; }
-
-    private:
-        static Seconds cpu_time() noexcept
-        {
-            timespec time{};
-            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-            return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-        }
-
-        Budget &budget_;
-        Seconds start_ = cpu_time();
-    };
+    void spend(Time cost) noexcept { credit_ -= cost; }
 
 private:
-    static constexpr Seconds max_credit{0.5};
-    static constexpr Seconds burst{0.05};
+    static constexpr Time max_credit = std::chrono::milliseconds{100};
+    static constexpr Time burst = std::chrono::milliseconds{30};
 
     double share_;
-    Seconds credit_ = max_credit;
+    Time credit_ = max_credit;
     std::chrono::steady_clock::time_point updated_ = std::chrono::steady_clock::now();
     bool is_resting_ = false;
 };

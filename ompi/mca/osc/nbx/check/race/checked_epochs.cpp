@@ -149,7 +149,7 @@ void CheckedWindow::await_post(Recording &recording, int target)
     while (is_awaited()) {
         recording.journal().add(
             {.kind = EventKind::take_signal, .peer = job_rank(target), .key = key_of(Object::post, key_)});
-        if (recording.journal().settle()) {
+        if (recording.journal().ask()) {
             started_->at(target) = true;
             return;
         }

@@ -215,7 +215,9 @@ int CheckedWindow::access(const nbx_access_call_t &call, nbx_operation_t &operat
     }
     const int error = recording.unlocked([&] { return call.perform(&guarded); });
     if (error != MPI_SUCCESS) {
+        recording.journal().add({EventKind::refused});
         recording.journal().add({.kind = EventKind::done, .key = pending.id});
+        recording.journal().settle();
     } else if (pending.id != 0 || pending.source) {
         operation = {key_, access.rank, recording.add(access.rank, std::move(pending))};
     }
@@ -243,6 +245,10 @@ int CheckedWindow::synchronise(const nbx_sync_call_t &call)
             Recording{recorder_}.memory().remove(key_);
         }
         return error;
+    }
+    if ((call.call == NBX_CALL_FLUSH_LOCAL || call.call == NBX_CALL_FLUSH_LOCAL_ALL) &&
+        !recorder_.has_pending()) {
+        return call.perform(&call); // NWChem makes millions of these
     }
     Recording recording{recorder_};
     return dispatch(recording, call);

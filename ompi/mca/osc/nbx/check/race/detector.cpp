@@ -73,6 +73,11 @@ bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
         break;
     case EventKind::forget_window: process.windows.erase(event.key); break;
     case EventKind::access: return take_access(rank, unpack);
+    case EventKind::refused:
+        if (process.last_access != nullptr) {
+            process.last_access->is_vague = 1;
+        }
+        break;
     case EventKind::done: complete(rank, event.key); break;
     case EventKind::fetched:
         unpack(block);
@@ -121,6 +126,7 @@ bool Detector::take_access(Rank rank, Unpacker &unpack)
     if (done == nullptr) {
         done = std::make_shared<Time>();
     }
+    process.last_access = record;
     record->done = done;
     record->origin = rank;
     record->issued = order_.clock_of(rank)[rank] + 1;

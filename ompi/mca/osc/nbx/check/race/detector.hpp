@@ -31,6 +31,7 @@ private:
         std::vector<const std::string *> places;
         std::unordered_map<Key, std::shared_ptr<const std::string>> windows;
         std::unordered_map<std::uint64_t, std::shared_ptr<Time>> incomplete; // by id
+        RecordPtr last_access;
         Landings landings;
         Clock landed;             // what it knew at our last answer, and so was in its memory by then
         Time first_unscanned = 0; // its first step since its last scan, if any

@@ -52,6 +52,7 @@ enum class EventKind : std::uint8_t {
     window,        // `key` is a window; its name follows
     forget_window, // `key`
     access,        // an AccessEvent follows, then its blocks, and perhaps the bytes that it puts
+    refused,       // nbx has refused the last access
     done,          // the operations with the id `key` are complete at their target
     fetched,       // an atomic operation has read from `peer`; the Block follows
     release,       // `key`

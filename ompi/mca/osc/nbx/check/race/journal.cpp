@@ -14,31 +14,45 @@ std::uint32_t Journal::number_of(Place place)
     return entry->second;
 }
 
-void Journal::send()
+Blob Journal::take_unsent() noexcept
 {
-    const Blob events = unsent_.take();
     unsent_count_ = 0;
-    if (link_ && !events.empty() && !link_->tell(Topic::races, events)) {
-        link_.reset();
-    }
+    return unsent_.take();
 }
 
-bool Journal::settle()
+void Journal::heed(std::optional<Answer> answer)
 {
-    const Blob events = unsent_.take();
-    unsent_count_ = 0;
-    const std::optional<Answer> answer = link_ ? link_->ask(Topic::races, events) : std::nullopt;
     if (!answer) {
         link_.reset();
     } else if (answer == Answer::end_job) {
         nbx_end_job();
     }
+}
+
+void Journal::send()
+{
+    if (const Blob events = take_unsent(); link_ && !link_->tell(events)) {
+        link_.reset();
+    }
+}
+
+void Journal::settle()
+{
+    const Blob events = take_unsent();
+    heed(link_ ? link_->settle(events) : std::nullopt);
+}
+
+bool Journal::ask()
+{
+    const Blob events = take_unsent();
+    const std::optional<Answer> answer = link_ ? link_->ask(Topic::races, events) : std::nullopt;
+    heed(answer);
     return answer != Answer::not_yet;
 }
 
 void Journal::close(Bytes profile)
 {
-    settle();
+    ask();
     if (link_ && !profile.empty()) {
         link_->ask(Topic::profile, profile);
     }

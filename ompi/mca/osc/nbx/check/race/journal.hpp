@@ -28,15 +28,19 @@ public:
     std::uint32_t number_of(Place place);
 
     void send();
-    // Waits until the detector has taken all events. False if the last asked for a signal that is not there
-    // yet.
-    bool settle();
+    // Makes sure that the detector takes these events before any that a rank records later.
+    void settle();
+    // Waits until it has taken them. False if the last asked for a signal that is not there yet.
+    bool ask();
 
     // Sends the last events, and then the rank's profile if there is one.
     void close(Bytes profile);
 
 private:
     static constexpr std::size_t max_unsent = 512;
+
+    Blob take_unsent() noexcept;
+    void heed(std::optional<Answer> answer);
 
     std::optional<Link> link_;
     Packer unsent_;

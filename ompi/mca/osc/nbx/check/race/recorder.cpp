@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t max_guarded_blocks = 4096;
 constexpr std::size_t max_guarded_buffer = 4 << 20;
 constexpr std::size_t max_guarded_bytes = 64 << 20;
+constexpr Budget::Time cost_of_watch = std::chrono::microseconds{100};
 
 Block hull_of(const nbx_osc_buffer_t &buffer) noexcept
 {
@@ -95,10 +96,10 @@ void Recording::guard(Pending &operation, const nbx_access_t &access, std::uint6
         state_.guarded_bytes_ > max_guarded_bytes || !state_.guard_budget_.allows()) {
         return;
     }
-    const Budget::Spending spending{state_.guard_budget_};
     if (Blocks source = guardable_blocks(access.source, bytes_in(access.source)); !source.empty()) {
         check_reuse(operation, source);
         if (!operation.shares_result) {
+            state_.guard_budget_.spend(2 * Budget::cost_of_copy(source.size(), size_of(source)));
             operation.source = SourceGuard::copy(std::move(source));
         }
     }
@@ -109,6 +110,7 @@ void Recording::guard(Pending &operation, const nbx_access_t &access, std::uint6
     if (!result.empty() && size_of(result) == fetched_bytes && !operation.fetches_into_window &&
         (!is_one_element || result.size() == 1)) {
         check_reuse(operation, result);
+        state_.guard_budget_.spend(3 * Budget::cost_of_copy(result.size(), fetched_bytes));
         operation.result.emplace(std::move(result));
     }
 }
@@ -133,16 +135,16 @@ std::uint64_t Recording::add(int target, Pending operation)
 {
     const PendingKey key{operation.window, target, next_serial()};
     Pending &added = state_.pending_.emplace(key, std::move(operation)).first->second;
+    ++state_.pending_count_;
     state_.guarded_bytes_ += added.footprint();
     state_.fetches_into_windows_ += added.fetches_into_window ? 1 : 0;
     if (added.result) {
         state_.results_.emplace(added.result->blocks().front().start, &added);
-        const Budget::Spending spending{state_.guard_budget_};
         added.result->poison();
     }
     if (added.result && state_.watch_budget_.allows()) {
-        const Budget::Spending spending{state_.watch_budget_};
         added.result->watch();
+        state_.watch_budget_.spend(added.result->is_watching() ? cost_of_watch : cost_of_watch / 50);
     }
     return std::get<2>(key);
 }
@@ -161,15 +163,10 @@ BufferRace Recording::describe(const Pending &operation, const Misuse &misuse)
 
 std::optional<Misuse> Recording::check(Pending &operation)
 {
-    std::optional<Misuse> touch;
-    if (operation.result && operation.result->is_watching()) {
-        const Budget::Spending spending{state_.watch_budget_};
-        touch = operation.result->find_touch(state_.places_);
-    }
-    if (operation.shares_result || (!operation.result && !operation.source)) {
+    const auto touch = operation.result ? operation.result->find_touch(state_.places_) : std::nullopt;
+    if (operation.shares_result) {
         return touch;
     }
-    const Budget::Spending spending{state_.guard_budget_};
     const auto store = operation.result ? operation.result->find_store() : std::nullopt;
     if (touch || store) {
         return touch ? touch : store;
@@ -200,7 +197,7 @@ void Recording::begin_completion(const Scope &scope)
         journal().add({EventKind::buffer_race}, race);
     }
     if (!races.empty()) {
-        journal().settle(); // the program may be about to crash on its wrong data
+        journal().ask(); // the program may be about to crash on its wrong data
     }
 }
 
@@ -220,7 +217,6 @@ void Recording::end_completion(const Scope &scope)
 void Recording::finish(Pending &operation)
 {
     if (operation.result) {
-        const Budget::Spending spending{state_.guard_budget_};
         operation.result->deliver();
         const auto [first, last] = state_.results_.equal_range(operation.result->blocks().front().start);
         state_.results_.erase(
@@ -232,6 +228,7 @@ void Recording::finish(Pending &operation)
     if (operation.fetched.size() != 0) {
         journal().add({.kind = EventKind::fetched, .peer = operation.target}, operation.fetched);
     }
+    --state_.pending_count_;
     state_.guarded_bytes_ -= operation.footprint();
     state_.fetches_into_windows_ -= operation.fetches_into_window ? 1 : 0;
 }

@@ -6,6 +6,7 @@
 #include "ompi/mca/osc/nbx/check/race/journal.hpp"
 #include "ompi/mca/osc/nbx/check/race/window_memory.hpp"
 
+#include <atomic>
 #include <thread>
 
 namespace nbx::osc::check {
@@ -47,6 +48,9 @@ class Recorder : Immovable {
 public:
     Recorder(std::optional<Link> link, Places &places) : journal_{std::move(link)}, places_{places} {}
 
+    // Needs no lock. A thread's own operations always count.
+    bool has_pending() const noexcept { return pending_count_.load(std::memory_order_acquire) != 0; }
+
 private:
     friend class Recording;
 
@@ -63,11 +67,12 @@ private:
     int exposures_ = 0;
 
     std::map<PendingKey, Pending> pending_;
+    std::atomic<std::size_t> pending_count_{0};
     std::multimap<Address, Pending *> results_; // the guarded ones, by their first block
     std::size_t guarded_bytes_ = 0;
     std::size_t fetches_into_windows_ = 0;
-    Budget guard_budget_{0.3};
-    Budget watch_budget_{0.05};
+    Budget guard_budget_{0.1};
+    Budget watch_budget_{0.02};
 };
 
 // The use of the recorder for one MPI call. It holds the recorder's lock, except in `unlocked` and `place`.

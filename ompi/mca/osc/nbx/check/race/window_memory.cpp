@@ -8,6 +8,8 @@
 namespace nbx::osc::check {
 namespace {
 
+constexpr Budget::Time cost_of_changed_byte{10};
+
 // Makes `old` equal to `now`, and notes where it was not.
 void update(std::span<std::byte> old, const std::byte *now, Address start, WindowMemory::Changes &changes)
 {
@@ -77,7 +79,7 @@ void WindowMemory::add(Key window, const Block &block, Use use)
     Region &region = regions_.emplace(block.start, Region{window, block, use})->second;
     if (use == Use::own && !is_taken && copied_bytes_ + block.size() <= max_copied_bytes &&
         budget_.allows()) {
-        const Budget::Spending spending{budget_};
+        budget_.spend(Budget::cost_of_copy(1, block.size()));
         region.copy.resize(block.size());
         copied_bytes_ += block.size();
         if (!read_own({&block, 1}, region.copy.data())) {
@@ -116,10 +118,13 @@ void WindowMemory::compare(Region &region, Changes &changes)
         const std::span old =
             std::span{region.copy}.subspan(offset, std::min(chunk_.size(), region.copy.size() - offset));
         const Block part{region.block.start + offset, region.block.start + offset + old.size()};
+        budget_.spend(Budget::cost_of_copy(1, old.size()));
         if (!read_own({&part, 1}, chunk_.data())) {
             unwatch(region);
         } else if (std::memcmp(old.data(), chunk_.data(), old.size()) != 0) {
+            const std::size_t known = changes.values.size();
             update(old, chunk_.data(), part.start, changes);
+            budget_.spend(cost_of_changed_byte * (changes.values.size() - known));
         }
         while (changes.blocks.size() > max_changed_blocks) {
             thin_out(changes);
@@ -136,7 +141,6 @@ std::optional<WindowMemory::Changes> WindowMemory::scan()
     if (!budget_.allows()) {
         return std::nullopt;
     }
-    const Budget::Spending spending{budget_};
     for (auto &[start, region] : regions_) {
         compare(region, changes);
     }

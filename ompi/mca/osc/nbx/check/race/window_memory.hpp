@@ -51,7 +51,7 @@ private:
     std::uint64_t longest_ = 0;
     std::size_t copied_bytes_ = 0;
     Blob chunk_ = Blob(64 << 10);
-    Budget budget_{0.1};
+    Budget budget_{0.05};
 };
 
 } // namespace nbx::osc::check
