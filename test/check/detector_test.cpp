@@ -72,6 +72,7 @@ protected:
     {
         tell(rank, {EventKind::place}, std::string{"a.c:1"});
         tell(rank, {EventKind::window}, std::string{"w"});
+        tell(rank, {EventKind::attach}, Block{0, 1 << 20});
     }
     void put(Rank origin, const Block &block)
     {
@@ -114,6 +115,13 @@ TEST_F(DetectingTwo, ReportsAPairOfPlacesOnce)
     EXPECT_FALSE(detector.finish());
     ASSERT_EQ(printed.size(), 2);
     EXPECT_EQ(printed[1], "osc/nbx: the checker found 1 race, seen 10 times in all");
+}
+
+TEST_F(DetectingTwo, IgnoresAccessesBeyondAttachedMemory)
+{
+    put(0, {0, 2 << 20});
+    put(1, {0, 2 << 20});
+    EXPECT_TRUE(printed.empty());
 }
 
 TEST_F(DetectingTwo, ForgetsWhatAllRanksKnow)

@@ -99,12 +99,19 @@ void CheckedWindow::share_memory_of(int rank)
 
 void CheckedWindow::attach(const void *base, std::size_t size)
 {
-    Recording{recorder_}.memory().add(key_, {address_of(base), address_of(base) + size}, use_of(base));
+    const Block block{address_of(base), address_of(base) + size};
+    Recording recording{recorder_};
+    recording.memory().add(key_, block, use_of(base));
+    recording.journal().add({.kind = EventKind::attach, .key = key_}, block);
+    recording.journal().settle();
 }
 
 void CheckedWindow::detach(const void *base)
 {
-    Recording{recorder_}.memory().remove(key_, address_of(base));
+    Recording recording{recorder_};
+    recording.memory().remove(key_, address_of(base));
+    recording.journal().add({.kind = EventKind::detach, .key = key_},
+                            Block{address_of(base), address_of(base)});
 }
 
 void CheckedWindow::tell_name(Recording &recording)
@@ -215,9 +222,7 @@ int CheckedWindow::access(const nbx_access_call_t &call, nbx_operation_t &operat
     }
     const int error = recording.unlocked([&] { return call.perform(&guarded); });
     if (error != MPI_SUCCESS) {
-        recording.journal().add({EventKind::refused});
         recording.journal().add({.kind = EventKind::done, .key = pending.id});
-        recording.journal().settle();
     } else if (pending.id != 0 || pending.source) {
         operation = {key_, access.rank, recording.add(access.rank, std::move(pending))};
     }

@@ -57,9 +57,9 @@ Detector::Outcome Detector::take(Rank rank, Bytes events, bool is_awaited)
     return lacks_signal_ ? Outcome::lacks_signal : Outcome::taken;
 }
 
-bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
+// The events that say what later ones refer to.
+bool Detector::take_declaration(Process &process, const Event &event, Unpacker &unpack)
 {
-    Process &process = processes_[rank];
     std::string name;
     Block block;
     switch (event.kind) {
@@ -71,13 +71,29 @@ bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
         unpack(name);
         process.windows[event.key] = std::make_shared<const std::string>(std::move(name));
         break;
-    case EventKind::forget_window: process.windows.erase(event.key); break;
-    case EventKind::access: return take_access(rank, unpack);
-    case EventKind::refused:
-        if (process.last_access != nullptr) {
-            process.last_access->is_vague = 1;
-        }
+    case EventKind::forget_window:
+        process.windows.erase(event.key);
+        process.attached.erase(process.attached.lower_bound({event.key, 0}),
+                               process.attached.upper_bound({event.key, UINT64_MAX}));
         break;
+    case EventKind::attach:
+        unpack(block);
+        process.attached.emplace(std::pair{event.key, block.start}, block.end);
+        break;
+    case EventKind::detach:
+        unpack(block);
+        process.attached.erase({event.key, block.start});
+        break;
+    default: return false;
+    }
+    return true;
+}
+
+bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
+{
+    Block block;
+    switch (event.kind) {
+    case EventKind::access: return take_access(rank, unpack);
     case EventKind::done: complete(rank, event.key); break;
     case EventKind::fetched:
         unpack(block);
@@ -104,7 +120,7 @@ bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
         order_.stop_pairing(rank);
         break;
     case EventKind::buffer_race: return take_buffer_race(rank, unpack);
-    default: return false;
+    default: return take_declaration(processes_[rank], event, unpack);
     }
     return true;
 }
@@ -126,14 +142,14 @@ bool Detector::take_access(Rank rank, Unpacker &unpack)
     if (done == nullptr) {
         done = std::make_shared<Time>();
     }
-    process.last_access = record;
+
     record->done = done;
     record->origin = rank;
     record->issued = order_.clock_of(rank)[rank] + 1;
     record->known_of_target = order_.clock_of(rank)[record->target];
     record->place_name = process.places[record->place];
     record->window_name = window->second;
-    if (record->is_vague == 0) {
+    if (record->is_vague == 0 && (record->base != 0 || is_attached(*record))) {
         check_and_keep(record);
     }
     if (record->writes()) {
@@ -141,6 +157,23 @@ bool Detector::take_access(Rank rank, Unpacker &unpack)
         processes_[record->target].landings.add(record);
     }
     order_.tick(rank); // only now, so that a write does not itself tell anyone that it was issued
+    return true;
+}
+
+// If not, nbx refuses the access. Its origin could not know that in advance.
+bool Detector::is_attached(const Record &access) const
+{
+    const auto &attached = processes_[access.target].attached;
+    for (const Block &block : access.blocks) {
+        for (Address reached = block.start; reached < block.end;) {
+            const auto after = attached.upper_bound({access.window, reached});
+            if (after == attached.begin() || std::prev(after)->first.first != access.window ||
+                std::prev(after)->second <= reached) {
+                return false;
+            }
+            reached = std::prev(after)->second;
+        }
+    }
     return true;
 }
 

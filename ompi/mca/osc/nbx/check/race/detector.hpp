@@ -31,7 +31,7 @@ private:
         std::vector<const std::string *> places;
         std::unordered_map<Key, std::shared_ptr<const std::string>> windows;
         std::unordered_map<std::uint64_t, std::shared_ptr<Time>> incomplete; // by id
-        RecordPtr last_access;
+        std::map<std::pair<Key, Address>, Address> attached;                 // the ends, by window and start
         Landings landings;
         Clock landed;             // what it knew at our last answer, and so was in its memory by then
         Time first_unscanned = 0; // its first step since its last scan, if any
@@ -39,8 +39,10 @@ private:
     };
 
     void join(Rank rank);
+    bool take_declaration(Process &process, const Event &event, Unpacker &unpack);
     bool take_one(Rank rank, const Event &event, Unpacker &unpack);
     bool take_access(Rank rank, Unpacker &unpack);
+    bool is_attached(const Record &access) const;
     bool take_scan(Rank rank, Unpacker &unpack);
     bool take_buffer_race(Rank rank, Unpacker &unpack);
     void complete(Rank rank, std::uint64_t id);

@@ -52,7 +52,8 @@ enum class EventKind : std::uint8_t {
     window,        // `key` is a window; its name follows
     forget_window, // `key`
     access,        // an AccessEvent follows, then its blocks, and perhaps the bytes that it puts
-    refused,       // nbx has refused the last access
+    attach,        // to the dynamic window `key`; the Block follows
+    detach,        // the same, with only the start of the Block
     done,          // the operations with the id `key` are complete at their target
     fetched,       // an atomic operation has read from `peer`; the Block follows
     release,       // `key`
@@ -84,7 +85,7 @@ enum class Lock : std::uint8_t { none, shared, exclusive };
 struct AccessEvent {
     std::uint64_t id = 0; // operations that complete together have one id
     Key window = 0;
-    Address base = 0; // from which a report counts the bytes
+    Address base = 0; // from which a report counts the bytes; 0 in a dynamic window
     std::uint32_t place = 0;
     Rank target = 0;
     std::uint8_t call = 0; // an nbx_call_t

@@ -68,9 +68,8 @@ void Record::add_witness(Rank rank, Time time)
 
 std::optional<Race> race_between(const Record &earlier, const Record &later, const Clock &clock)
 {
-    if (earlier.is_vague != 0 || (!earlier.writes() && !later.writes()) ||
-        are_ordered(earlier, later, clock) || is_polling_of(earlier, later) ||
-        is_polling_of(later, earlier)) {
+    if ((!earlier.writes() && !later.writes()) || are_ordered(earlier, later, clock) ||
+        is_polling_of(earlier, later) || is_polling_of(later, earlier)) {
         return std::nullopt;
     }
     const bool is_incomplete = earlier.issued <= clock[earlier.origin];
