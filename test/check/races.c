@@ -136,9 +136,9 @@ static void shared_locks(void)
             if (right) {                                                                                     \
                 MPI_Win_flush(TARGET, win);                                                                  \
             }                                                                                                \
-            tell;                                                                                            \
+            (tell);                                                                                          \
         } else {                                                                                             \
-            hear;                                                                                            \
+            (hear);                                                                                          \
         }                                                                                                    \
         if (rank == 1) {                                                                                     \
             GET(got);                                                                                        \

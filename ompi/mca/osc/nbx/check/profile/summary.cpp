@@ -45,8 +45,8 @@ std::string as_summary(const Profile &profile)
     for (const auto *window : std::span{windows}.first(std::min(windows.size(), max_windows))) {
         const auto &[label, figures] = *window;
         summary +=
-            text("\nOn ", printable(label.describe()), ", whose busiest targets are ",
-                 name_busiest_targets(figures), ":\n", table_of(rows_of(profile, figures.tallies)), "\n");
+            text("\nOn ", printable(label.describe()), ". Busiest targets: ", name_busiest_targets(figures),
+                 ".\n", table_of(rows_of(profile, figures.tallies)), "\n");
     }
     if (windows.size() > max_windows) {
         summary += text("\nThe JSON and the page have ", windows.size() - max_windows, " more.\n");

@@ -17,7 +17,7 @@ public:
     // Of one system call that copies these blocks, and a look at their bytes.
     static constexpr Time cost_of_copy(std::size_t blocks, std::size_t bytes) noexcept
     {
-        return Time{static_cast<double>(1000 + 300 * blocks + bytes / 4)};
+        return Time{1000} + Time{300} * blocks + Time{0.25} * bytes;
     }
 
     explicit Budget(double share) noexcept : share_{share} {}

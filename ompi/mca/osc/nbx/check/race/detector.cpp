@@ -143,6 +143,7 @@ bool Detector::take_access(Rank rank, Unpacker &unpack)
         done = std::make_shared<Time>();
     }
 
+    has_seen_access_ = true;
     record->done = done;
     record->origin = rank;
     record->issued = order_.clock_of(rank)[rank] + 1;
@@ -314,7 +315,7 @@ bool Detector::finish() const
         }
     }
     if (missing.empty()) {
-        reports_.print_count(history_.forgotten_early());
+        reports_.print_count(has_seen_access_, history_.forgotten_early());
     } else {
         reports_.print(text("nothing was checked, since ", name_ranks(missing),
                             " did not take part: every rank needs osc_nbx_check"));

@@ -59,6 +59,7 @@ private:
     Reports reports_;
     std::unordered_set<std::string> place_names_;
     std::size_t steps_until_sweep_ = 0;
+    bool has_seen_access_ = false;
     bool finds_stores_ = true;
     bool lacks_signal_ = false;
 };

@@ -128,13 +128,14 @@ void Reports::publish()
     held_.clear();
 }
 
-void Reports::print_count(std::uint64_t unchecked) const
+void Reports::print_count(bool has_seen_access, std::uint64_t forgotten) const
 {
     const std::size_t count = places_.size();
     print(
         text("the checker found ", count, count == 1 ? " race" : " races",
              occurrences_ > count ? text(", seen ", occurrences_, " times in all") : "",
-             unchecked != 0 ? text(", and forgot ", unchecked, " accesses early to bound its memory") : ""));
+             has_seen_access ? "" : ", but saw no access to a window of osc/nbx",
+             forgotten != 0 ? text(", and forgot ", forgotten, " accesses early to bound its memory") : ""));
 }
 
 } // namespace nbx::osc::check

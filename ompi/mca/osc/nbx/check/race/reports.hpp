@@ -29,7 +29,7 @@ public:
     // Reports are held until this call, since the events of a missing rank could order any two accesses.
     void publish();
     bool has_published_any() const noexcept { return is_publishing_ && !places_.empty(); }
-    void print_count(std::uint64_t unchecked) const;
+    void print_count(bool has_seen_access, std::uint64_t forgotten) const;
     void print(const std::string &words) const { print_("osc/nbx: " + words); }
 
 private:
