@@ -7,6 +7,7 @@
 
 #include <map>
 #include <optional>
+#include <tuple>
 
 namespace nbx::osc::check {
 
@@ -70,7 +71,10 @@ struct WindowLabel {
     std::string name;
     std::string made_at; // if it has no name
 
-    auto operator<=>(const WindowLabel &) const = default;
+    bool operator<(const WindowLabel &other) const noexcept
+    {
+        return std::tie(name, made_at) < std::tie(other.name, other.made_at);
+    }
     // Not yet safe to print.
     std::string describe() const;
 };
