@@ -231,6 +231,11 @@ int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call)
     });
 }
 
+bool nbx_observe_idle_flush(nbx_observed_t *window, nbx_call_t call)
+{
+    return !window->checked && window->profiled->try_count_idle(call);
+}
+
 void nbx_observe_attach(nbx_observed_t *window, const void *base, size_t size)
 {
     if (window->checked) {

@@ -98,6 +98,9 @@ void nbx_tools_finish(void);
 nbx_observed_t *nbx_observe(nbx_window_t *window);
 int nbx_observe_access(nbx_observed_t *window, const nbx_access_call_t *call, nbx_operation_t *operation);
 int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call);
+/* NWChem makes millions of flushes with nothing to complete. If this returns true, the tools are done with
+ * one. */
+bool nbx_observe_idle_flush(nbx_observed_t *window, nbx_call_t call);
 void nbx_observe_attach(nbx_observed_t *window, const void *base, size_t size);
 void nbx_observe_detach(nbx_observed_t *window, const void *base);
 void nbx_observe_shared_query(nbx_observed_t *window, int rank);

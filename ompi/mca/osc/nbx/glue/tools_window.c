@@ -277,9 +277,28 @@ OBSERVE(lock_all, LOCK_ALL, (int assertions, ompi_win_t *win), .assertions = ass
 OBSERVE(unlock_all, UNLOCK_ALL, (ompi_win_t * win))
 OBSERVE(flush, FLUSH, (int rank, ompi_win_t *win), .rank = rank)
 OBSERVE(flush_local, FLUSH_LOCAL, (int rank, ompi_win_t *win), .rank = rank)
-OBSERVE(flush_all, FLUSH_ALL, (ompi_win_t * win))
-OBSERVE(flush_local_all, FLUSH_LOCAL_ALL, (ompi_win_t * win))
 OBSERVE(win_sync, SYNC, (ompi_win_t * win))
+
+__attribute__((noinline)) static int observe_busy_flush(nbx_call_t name, ompi_win_t *win)
+{
+    return observe_sync(&(nbx_sync_call_t){.call = name, .win = win});
+}
+
+static int observe_flush_all(ompi_win_t *win)
+{
+    const struct nbx_wrapping *wrapping = wrapping_of(win);
+    return nbx_observe_idle_flush(wrapping->observed, NBX_CALL_FLUSH_ALL)
+               ? wrapping->real.osc_flush_all(win)
+               : observe_busy_flush(NBX_CALL_FLUSH_ALL, win);
+}
+
+static int observe_flush_local_all(ompi_win_t *win)
+{
+    const struct nbx_wrapping *wrapping = wrapping_of(win);
+    return nbx_observe_idle_flush(wrapping->observed, NBX_CALL_FLUSH_LOCAL_ALL)
+               ? wrapping->real.osc_flush_local_all(win)
+               : observe_busy_flush(NBX_CALL_FLUSH_LOCAL_ALL, win);
+}
 
 /* The window and its memory */
 

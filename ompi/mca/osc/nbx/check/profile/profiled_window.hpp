@@ -49,6 +49,15 @@ public:
         return perform();
     }
 
+    bool try_count_idle(nbx_call_t flush) noexcept
+    {
+        if (has_threads_ || !is_idle(flush)) {
+            return false;
+        }
+        ++figures_.tallies.calls[flush].count;
+        return true;
+    }
+
     // Needs the window, so it comes before MPI_Win_free.
     void note_name();
     void add_to(Profile &profile) const { profile.add(label_, figures_); }
