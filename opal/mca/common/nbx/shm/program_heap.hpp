@@ -7,8 +7,8 @@
 
 namespace nbx {
 
-// A component that profits from the heap says so when it starts. Until then the program is better off with
-// malloc.
+// A component that profits from the heap says so when it starts. Until then, and without local peers, the
+// program is better off with malloc.
 void ask_for_program_heap(bool has_shortcuts) noexcept;
 bool is_program_heap_wanted() noexcept;
 
