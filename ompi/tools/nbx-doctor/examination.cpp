@@ -2,6 +2,7 @@
 #include "ompi/tools/nbx-doctor/examination.hpp"
 
 #include "ompi/tools/nbx-doctor/hazards.hpp"
+#include "ompi/tools/nbx-doctor/parameters.hpp"
 #include "opal/mca/common/nbx/config/limits.hpp"
 #include "opal/mca/common/nbx/runtime/runtime.hpp"
 #include "opal/mca/common/nbx/ucx/settings.hpp"
@@ -61,21 +62,6 @@ Result<Priority> probe_peers(const Job &job, const Result<std::shared_ptr<Runtim
     return runtime.priority(ClientId{}, across_hosts, lacks_shared_memory);
 }
 
-void add_parameters(Findings &findings, const Installation &installation, const std::string &family)
-{
-    const std::string prefix = "OMPI_MCA_";
-    // A component that is not loaded has registered no names to compare with.
-    const bool is_loaded = installation.knows(family + "priority");
-    for (const Variable &variable : variables_starting_with(prefix + family)) {
-        const std::string name = variable.name.substr(prefix.size());
-        if (is_loaded && !installation.knows(name)) {
-            findings.push_back({Topic::open_mpi, name, "not a parameter of nbx", Level::warning});
-        } else {
-            findings.push_back({Topic::open_mpi, name, installation.text(name, variable.value)});
-        }
-    }
-}
-
 void add_software(Findings &findings, const Installation &installation)
 {
     utsname system{};
@@ -92,10 +78,12 @@ void add_software(Findings &findings, const Installation &installation)
     findings.push_back({Topic::open_mpi, "finds nbx", obstacle ? "no: " + obstacle->words : "yes",
                         obstacle ? Level::error : Level::ok});
     findings.push_back({Topic::open_mpi, "search path", installation.text("mca_base_component_path")});
-    findings.push_back(
-        {Topic::open_mpi, "osc", installation.text("osc").empty() ? "not set" : installation.text("osc")});
-    add_parameters(findings, installation, "osc_nbx_");
-    add_parameters(findings, installation, "pml_nbx_");
+    for (const char *framework : {"osc", "pml"}) {
+        const std::string selection = installation.text(framework);
+        findings.push_back({Topic::open_mpi, framework, selection.empty() ? "not set" : selection});
+    }
+    const Findings parameters = judge_parameters(installation);
+    findings.insert(findings.end(), parameters.begin(), parameters.end());
 }
 
 void add_transports(Findings &findings, const Host &host, std::span<const Transport> in_use)
@@ -147,6 +135,16 @@ Finding selection_from(const Result<Priority> &priority)
             std::string{headline_of(cause)}.append(" [").append(code_of(cause)).append("]"), Level::error};
 }
 
+// What keeps a component that is wanted from serving, although UCX works.
+std::optional<Reason> obstacle_in(const Installation &installation, const Runtime &runtime)
+{
+    if (auto obstacle = installation.obstacle(); obstacle || !installation.is_named("nbx", "pml")) {
+        return obstacle;
+    }
+    return check_allowed(runtime.context().transports(),
+                         {.tls = installation.text("pml_nbx_tls", "any"), .framework = "pml"});
+}
+
 int lowest(const Job &job, int own)
 {
     const Bytes bytes = bytes_of(own);
@@ -169,8 +167,9 @@ Diagnosis examine(const Job &job, const Installation &installation)
     add_software(findings, installation);
     // The calls that describe UCX are not safe in a release that we do not know.
     if (!Context::check_version()) {
-        const Host host{installation, Topology::load(), transports_of_host(), may_attach(settings.local_pids),
-                        shm_is_small, job.is_launched()};
+        const Host host{installation,         Topology::load(),
+                        transports_of_host(), may_attach(settings.local_pids),
+                        shm_is_small,         Job::is_launched()};
         const auto in_use =
             runtime ? std::span{(*runtime)->context().transports()} : std::span<const Transport>{};
         add_transports(findings, host, in_use);
@@ -181,10 +180,11 @@ Diagnosis examine(const Job &job, const Installation &installation)
     }
     findings.push_back(selection_from(priority));
 
-    const auto own_reason = priority ? installation.obstacle() : priority.reason();
+    const auto own_reason = priority ? obstacle_in(installation, **runtime) : priority.reason();
     return {job.size(), group(job.exchange(pack(job.host(), findings))),
             merge_rank_errors(job.exchange(pack_rank_error(job.host(), own_reason))),
-            lowest(job, priority ? priority->value : -1)};
+            lowest(job, priority ? priority->value : -1),
+            lowest(job, runtime && (*runtime)->self().native_rma ? 1 : 0) == 1};
 }
 
 } // namespace nbx::doctor

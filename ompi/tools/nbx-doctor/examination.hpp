@@ -11,6 +11,7 @@ struct Diagnosis {
     std::vector<Group> groups;
     std::optional<ErrorReport> report; // why nbx cannot serve
     int priority = -1;                 // otherwise, the lowest among the ranks
+    bool has_native_rma = false;       // whether every rank has a network card that does RMA
 };
 
 // Collective. Starts UCX as osc/nbx would for a window on all ranks.

@@ -65,10 +65,10 @@ Hazard gpu_plugins(const Host &host)
         return std::nullopt;
     }
     return hazard(
-        "gpu-plugins-without-gpu", Level::warning,
+        "gpu-plugins-without-gpu", Level::note,
         "This host has no GPU, yet mpirun loads " + join(found, ", ") +
             ". Such plugins can start a GPU library's threads, which have crashed launchers. nbx loads none.",
-        "Before mpirun: export HWLOC_PLUGINS_BLACKLIST=" + join(blacklist, ","));
+        "If mpirun crashes, first: export HWLOC_PLUGINS_BLACKLIST=" + join(blacklist, ","));
 }
 
 Hazard own_prefix(const Host &host)

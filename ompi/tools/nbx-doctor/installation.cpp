@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/config/environment.hpp"
 #include "opal/mca/common/nbx/util/spelling.hpp"
+#include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -28,7 +29,23 @@ std::string read_value(int index, MPI_Datatype type)
     if (type == MPI_CHAR) {
         return value.data();
     }
+    if (type == MPI_UNSIGNED_LONG || type == MPI_UNSIGNED_LONG_LONG) {
+        return std::to_string(load<std::size_t>(value.data()));
+    }
     return std::to_string(type == MPI_INT ? load<int>(value.data()) : static_cast<int>(value.front() != 0));
+}
+
+bool is_of_nbx(const std::string &parameter) noexcept
+{
+    return mentions(parameter, "_nbx_");
+}
+
+bool is_of_interest(const std::string &parameter)
+{
+    static const Names others =
+        items_of("osc pml osc_ucx_priority mca_base_component_path mca_base_param_files "
+                 "mca_base_override_param_file mca_base_envar_file_prefix");
+    return is_of_nbx(parameter) || holds(others, parameter);
 }
 
 std::map<std::string, std::string> read_parameters()
@@ -47,8 +64,7 @@ std::map<std::string, std::string> read_parameters()
         MPI_T_cvar_get_info(index, letters.data(), &size, &unused, &type, nullptr, nullptr, nullptr, &unused,
                             &unused);
         const std::string name = letters.data();
-        if (name == "osc" || name == "mca_base_component_path" || name.starts_with("osc_nbx_") ||
-            name.starts_with("pml_nbx_") || name == "osc_ucx_priority") {
+        if (is_of_interest(name)) {
             parameters[name] = read_value(index, type);
         }
     }
@@ -58,12 +74,19 @@ std::map<std::string, std::string> read_parameters()
 
 } // namespace
 
-Installation::Installation(const std::optional<std::string> &selection, bool needs_nbx_env)
-    : parameters_{read_parameters()}, needs_nbx_env_{needs_nbx_env}
+Installation::Installation(bool needs_nbx_env) : parameters_{read_parameters()}, needs_nbx_env_{needs_nbx_env}
 {
-    if (selection) {
-        parameters_["osc"] = *selection;
+}
+
+Names Installation::names_of_nbx() const
+{
+    Names names;
+    for (const auto &[name, value] : parameters_) {
+        if (is_of_nbx(name)) {
+            names.push_back(name);
+        }
     }
+    return names;
 }
 
 std::string Installation::text(const std::string &parameter, const std::string &fallback) const
@@ -84,9 +107,9 @@ bool Installation::has(const std::string &component) const
     });
 }
 
-bool Installation::is_named(const std::string &component) const
+bool Installation::is_named(const std::string &component, const std::string &framework) const
 {
-    return !text("osc").starts_with('^') && holds(items_of(text("osc")), component);
+    return !text(framework).starts_with('^') && holds(items_of(text(framework)), component);
 }
 
 bool Installation::is_selectable(const std::string &component) const

@@ -2,26 +2,29 @@
 #pragma once
 
 #include "ompi/tools/nbx-doctor/finding.hpp"
+#include "opal/mca/common/nbx/util/spelling.hpp"
 
 #include <map>
 
 namespace nbx::doctor {
 
-// The components that Open MPI has loaded and their parameters, read through MPI_T.
+// The components that Open MPI can load and their parameters, read through MPI_T. That must be done before
+// MPI_Init, which closes the pml components that it has not chosen.
 class Installation {
 public:
-    // `selection` is the user's value of the parameter osc, which the doctor has hidden from Open MPI.
     // `needs_nbx_env` says that the doctor has added nbx's directory to the search path, as nbx-env does.
-    Installation(const std::optional<std::string> &selection, bool needs_nbx_env);
+    explicit Installation(bool needs_nbx_env);
 
     bool needs_nbx_env() const noexcept { return needs_nbx_env_; }
     bool knows(const std::string &parameter) const { return parameters_.contains(parameter); }
     std::string text(const std::string &parameter, const std::string &fallback = {}) const;
     int number(const std::string &parameter, int fallback) const;
+    // The parameters of all of nbx's components.
+    Names names_of_nbx() const;
 
     bool has(const std::string &component) const;
     bool is_selectable(const std::string &component) const;
-    bool is_named(const std::string &component) const;
+    bool is_named(const std::string &component, const std::string &framework = "osc") const;
 
     // What keeps Open MPI from using osc/nbx.
     std::optional<Reason> obstacle() const;

@@ -10,7 +10,12 @@
 
 namespace nbx::doctor {
 
-Job::Job() : is_launched_{std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr}
+bool Job::is_launched() noexcept
+{
+    return std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+}
+
+Job::Job()
 {
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);

@@ -12,7 +12,7 @@ public:
     Job();
     ~Job();
 
-    bool is_launched() const noexcept { return is_launched_; }
+    static bool is_launched() noexcept;
     int rank() const noexcept { return rank_; }
     int size() const noexcept { return size_; }
     const std::string &host() const noexcept { return host_; }
@@ -22,7 +22,7 @@ public:
     std::vector<std::int32_t> other_local_pids() const;
 
 private:
-    bool is_launched_;
+    bool is_launched_ = is_launched();
     int rank_ = 0;
     int size_ = 1;
     std::string host_;

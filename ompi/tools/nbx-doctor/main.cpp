@@ -15,9 +15,9 @@ enum ExitStatus : int { can_serve = 0, cannot_serve = 1, misused = 2 };
 constexpr const char *usage = R"(Usage: [mpirun OPTION...] nbx-doctor [--json]
 
 Says whether nbx can serve MPI windows here, and if not, why. It checks versions, transports,
-limits, each UCX_ setting, whether Open MPI finds nbx, and known hazards. Start it as you
-start your program. Under mpirun it also checks that the ranks reach each other, and shows
-what differs between them.
+limits, nbx's parameters, each UCX_ setting, whether Open MPI finds nbx, and known hazards.
+Start it as you start your program. Under mpirun it also checks that the ranks reach each
+other, and shows what differs between them.
 
   --json     print the report as JSON
   --version  print nbx's version
@@ -28,24 +28,24 @@ Exit status: 0 if nbx can serve, 1 if it cannot, 2 for a wrong option or a failu
 
 ExitStatus diagnose(bool wants_json)
 {
-    // Open MPI ends the job if a named component is missing, and pml/nbx ends it if UCX does not start. The
-    // doctor must live to report both, so it hides these two selections.
-    constexpr const char *osc = "OMPI_MCA_osc";
-    constexpr const char *pml = "OMPI_MCA_pml";
-    const auto selection = value_of_variable(osc);
     Overrides environment;
-    environment.set(osc, std::nullopt);
-    if (value_of_variable(pml) == "nbx") {
-        environment.set(pml, std::nullopt);
-    }
-
-    const Job job;
     // Under a launcher the doctor sees only what a program would.
-    const auto own_directory = job.is_launched() ? std::nullopt : unsearched_component_directory();
+    const auto own_directory = Job::is_launched() ? std::nullopt : unsearched_component_directory();
     if (own_directory) {
         environment.set(search_path_variable, *own_directory + ":SYSTEM_DEFAULT:USER_DEFAULT");
     }
-    const Diagnosis diagnosis = examine(job, Installation{selection, own_directory.has_value()});
+    const Installation installation{own_directory.has_value()};
+
+    // Open MPI ends the job if a named component is missing, and pml/nbx ends it if UCX does not start. The
+    // doctor must live to report both.
+    if (const std::string osc = installation.text("osc"); !osc.empty() && !osc.starts_with('^')) {
+        environment.set("OMPI_MCA_osc", "^nbx,ucx");
+    }
+    if (installation.is_named("nbx", "pml")) {
+        environment.set("OMPI_MCA_pml", "^nbx,ucx");
+    }
+    const Job job;
+    const Diagnosis diagnosis = examine(job, installation);
     if (job.rank() == 0) {
         std::fputs((wants_json ? as_json(diagnosis) : as_text(diagnosis)).c_str(), stdout);
         std::fflush(stdout);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-doctor/report.hpp"
 
+#include "ompi/tools/nbx-doctor/json.hpp"
 #include "opal/mca/common/nbx/util/spelling.hpp"
 #include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 namespace nbx::doctor {
 namespace {
@@ -52,61 +52,40 @@ std::string lines_of(const Group &group, const Diagnosis &diagnosis)
     return lines + (finding.fix.empty() ? "" : next_line + wrap("Fix: " + finding.fix, indent)) + "\n";
 }
 
-// Bytes outside ASCII are escaped one by one, since a setting need not be valid UTF-8.
-std::string quoted(std::string_view text)
+std::string with_ranks(std::initializer_list<std::pair<std::string_view, std::string_view>> texts,
+                       const RankSet &where)
 {
-    std::string json = "\"";
-    for (const unsigned char letter : text) {
-        std::array<char, 8> escape{static_cast<char>(letter)};
-        if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\') {
-            std::snprintf(escape.data(), escape.size(), "\\u%04x", letter);
-        }
-        json += escape.data();
-    }
-    return json + "\"";
-}
-
-template <typename Item, typename Format>
-std::string array_of(const std::vector<Item> &items, Format format, std::string_view separator = ", ")
-{
-    Names parts(items.size());
-    std::transform(items.begin(), items.end(), parts.begin(), format);
-    return std::string{"["}.append(join(parts, separator)).append("]");
-}
-
-std::string members(std::initializer_list<std::pair<std::string_view, std::string_view>> texts,
-                    const RankSet &where)
-{
-    std::string json = "{";
+    std::vector<json::Member> members;
     for (const auto &[key, text] : texts) {
-        json.append(quoted(key)).append(": ").append(quoted(text)).append(", ");
+        members.push_back({key, json::string(text)});
     }
-    return json + "\"ranks\": " + array_of(where.ranks, [](int rank) { return std::to_string(rank); }) +
-           ", \"hosts\": " + array_of(where.hosts, quoted) + "}";
+    members.push_back({"ranks", json::array(where.ranks, to_text<int>)});
+    members.push_back({"hosts", json::array(where.hosts, json::string)});
+    return json::object(members);
 }
 
 std::string json_of_group(const Group &group)
 {
     const Finding &finding = group.finding;
-    return "\n    " + members({{"topic", name_in(topic_keys, finding.topic)},
-                               {"name", finding.name},
-                               {"value", finding.value},
-                               {"level", name_in(level_names, finding.level)},
-                               {"fix", finding.fix}},
-                              group.where);
+    return with_ranks({{"topic", name_in(topic_keys, finding.topic)},
+                       {"name", finding.name},
+                       {"value", finding.value},
+                       {"level", name_in(level_names, finding.level)},
+                       {"fix", finding.fix}},
+                      group.where);
 }
 
 std::string json_of_report(const ErrorReport &report)
 {
     const Reason &reason = report.reason;
-    return members({{"code", code_of(reason.cause)},
-                    {"cause", headline_of(reason.cause)},
-                    {"setting", reason.setting},
-                    {"step", reason.step},
-                    {"found", reason.words},
-                    {"available", reason.available},
-                    {"fix", fix_for(reason)}},
-                   report.where);
+    return with_ranks({{"code", code_of(reason.cause)},
+                       {"cause", headline_of(reason.cause)},
+                       {"setting", reason.setting},
+                       {"step", reason.step},
+                       {"found", reason.words},
+                       {"available", reason.available},
+                       {"fix", fix_for(reason)}},
+                      report.where);
 }
 
 } // namespace
@@ -137,12 +116,13 @@ std::string as_text(const Diagnosis &diagnosis)
 std::string as_json(const Diagnosis &diagnosis)
 {
     const auto &report = diagnosis.report;
-    return std::string{"{\n  \"can_serve\": "} + (report ? "false" : "true") +
-           ",\n  \"priority\": " + (report ? "null" : std::to_string(diagnosis.priority)) +
-           ",\n  \"reason\": " + (report ? json_of_report(*report) : "null") +
-           ",\n  \"ranks\": " + std::to_string(diagnosis.ranks) +
-           ",\n  \"differences\": " + array_of(differences(diagnosis), quoted) +
-           ",\n  \"findings\": " + array_of(diagnosis.groups, json_of_group, ",") + "\n}\n";
+    return json::document({{"can_serve", json::boolean(!report)},
+                           {"priority", report ? "null" : text(diagnosis.priority)},
+                           {"native_rma", json::boolean(diagnosis.has_native_rma)},
+                           {"reason", report ? json_of_report(*report) : "null"},
+                           {"ranks", text(diagnosis.ranks)},
+                           {"differences", json::array(differences(diagnosis), json::string)},
+                           {"findings", json::long_array(diagnosis.groups, json_of_group)}});
 }
 
 } // namespace nbx::doctor
