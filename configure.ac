@@ -43,6 +43,7 @@ AC_SUBST([pml_nbx_CPPFLAGS], [$osc_nbx_CPPFLAGS])
 AC_SUBST([pml_nbx_LDFLAGS], [$osc_nbx_LDFLAGS])
 AC_SUBST([pml_nbx_LIBS], [$osc_nbx_LIBS])
 AC_SUBST([nbx_doctor_LIBS], ["$MPI_LIBS $HWLOC_LIBS $common_nbx_LIBS"])
+AC_SUBST([nbx_bench_LIBS], [$MPI_LIBS])
 
 dnl The sources use none of Autoconf's definitions, and Open MPI's headers have their own PACKAGE_*.
 : >confdefs.h
@@ -52,9 +53,11 @@ AC_CONFIG_FILES([
     contrib/Makefile
     ompi/mca/osc/nbx/Makefile
     ompi/mca/pml/nbx/Makefile
+    ompi/tools/nbx-bench/Makefile
     ompi/tools/nbx-doctor/Makefile
     opal/mca/common/nbx/Makefile
     test/Makefile
+    test/bench/Makefile
     test/check/Makefile
     test/mpi/Makefile
     test/startup/Makefile

@@ -1,4 +1,4 @@
-# The size sweep. `data` names the output of table.awk with data=1, and `places` lists its places.
+# The size sweep. `data` names a file of "PLACE ROW NBX STOCK" lines, and `places` lists its places.
 set terminal svg size 300 * words(places), 340 font "sans,10" background "white"
 set multiplot layout 1, words(places)
 set logscale xy

@@ -29,7 +29,7 @@ tree_files() { find . -type f ! -name configure ! -name Makefile.in -printf '%p 
 copies_every_listed_source() {
     local directory file
     install_into_tree
-    for directory in opal/mca/common/nbx ompi/mca/{osc,pml}/nbx ompi/tools/nbx-doctor; do
+    for directory in opal/mca/common/nbx ompi/mca/{osc,pml}/nbx ompi/tools/nbx-{bench,doctor}; do
         cmp {"$root",.}/"$directory/Makefile.am"
         grep -shv '^#' "$root/$directory"/Makefile.{am,sources} |
             grep -oE '[a-z0-9_/-]+\.([ch]|[ch]pp|1)\b' >../listed || true
