@@ -21,3 +21,18 @@ source_tarball() {
     (cd "$state" && "${apt[@]}" update && "${apt[@]}" source --download-only --tar-only "$package") >&2 &&
         compgen -G "$state/${package}_*.orig.tar.?z"
 }
+
+# unpack_packages ARCHITECTURE DIR PACKAGE...: unpacks those packages of this system's release, with all that they
+# depend on, into DIR. Nothing is installed, and the apt state is our own. The C library's headers are left out,
+# since they would clash with those of a cross-compiler.
+unpack_packages() {
+    local architecture=$1 directory=$2 state=$2/apt package
+    local apt=(apt-get -q -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+        -o "Dir::State::Lists=$state/lists" -o "Dir::State::Status=$state/status" -o "Dir::Cache=$state/cache"
+        -o "Dir::State::Extended_States=$state/marks" -o Debug::NoLocking=1)
+    mkdir -p "$state"/{lists/partial,cache/archives/partial} && touch "$state/status" && "${apt[@]}" update &&
+        "${apt[@]}" install -y --download-only --no-install-recommends "${@:3}" || return
+    rm -f "$state"/cache/archives/libc6-dev_*.deb
+    for package in "$state"/cache/archives/*.deb; do dpkg-deb -x "$package" "$directory" || return; done
+    rm -r "$state"
+}

@@ -16,6 +16,13 @@ using Quad = __float128;
 using Quad = long double;
 #endif
 
+// On aarch64, GCC has _Float16 in C++ only from release 13.
+#if defined(__aarch64__) && !defined(__clang__) && __GNUC__ < 13
+using Half = __fp16;
+#elif defined(__FLT16_MAX__)
+using Half = _Float16;
+#endif
+
 template <typename T>
 constexpr bool vectorises = std::is_arithmetic_v<T> && sizeof(T) <= 8;
 
@@ -25,7 +32,8 @@ template <typename T, auto op>
     store(to, op(load<T>(to), load<T>(from)));
 }
 
-// A fixed trip count and no aliasing are what the compiler needs to vectorise at -O2.
+// A fixed trip count and no aliasing are what the compiler needs to vectorise at -O2. On aarch64 that is all
+// it takes, since every processor has NEON.
 template <typename T, auto op>
 [[gnu::always_inline]] inline void combine_block(std::byte *__restrict to, const std::byte *__restrict from,
                                                  std::size_t length) noexcept
@@ -175,8 +183,8 @@ constexpr std::array<ElementTraits, NBX_ELEMENT_COUNT> all_traits() noexcept
     all[NBX_ELEMENT_UINT32] = integer<std::uint32_t>();
     all[NBX_ELEMENT_UINT64] = integer<std::uint64_t>();
 #ifdef __FLT16_MAX__
-    all[NBX_ELEMENT_HALF] = ordered<_Float16>();
-    all[NBX_ELEMENT_HALF_COMPLEX] = arithmetic<Complex<_Float16>>();
+    all[NBX_ELEMENT_HALF] = ordered<Half>();
+    all[NBX_ELEMENT_HALF_COMPLEX] = arithmetic<Complex<Half>>();
 #else
     all[NBX_ELEMENT_HALF] = opaque(2);
     all[NBX_ELEMENT_HALF_COMPLEX] = opaque(4);

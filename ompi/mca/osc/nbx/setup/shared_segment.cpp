@@ -3,11 +3,13 @@
 
 #include "ompi/mca/osc/nbx/datatype/cursor.hpp"
 
+#include <unistd.h>
+
 namespace nbx::osc {
 namespace {
 
 // Parts that may lie apart get pages of their own, which first touch places near their ranks.
-constexpr std::uint64_t page_size = 4096;
+const auto page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 
 struct Plan {
     int allocator = 0;
