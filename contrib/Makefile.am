@@ -2,7 +2,9 @@
 noinst_SCRIPTS = nbx-env
 bin_SCRIPTS = installed/nbx-env
 dist_man1_MANS = nbx-env.1
-CLEANFILES = $(noinst_SCRIPTS) $(bin_SCRIPTS)
+modulefiledir = $(datadir)/modulefiles/nbx
+modulefile_DATA = installed/$(NBX_VERSION)
+CLEANFILES = $(noinst_SCRIPTS) $(bin_SCRIPTS) $(modulefile_DATA)
 
 built_components = $(abs_top_builddir)/ompi/mca/osc/nbx/.libs:$(abs_top_builddir)/ompi/mca/pml/nbx/.libs
 write_nbx_env = $(MKDIR_P) $(@D) && \
@@ -15,6 +17,12 @@ nbx-env: nbx-env.in Makefile
 installed/nbx-env: nbx-env.in Makefile
 	$(AM_V_GEN)components='$(nbx_componentdir)'; $(write_nbx_env)
 
-EXTRA_DIST = bench benchmark build-deb build-in-tree check check-in-tree check-launchers check-layers \
-    check-models check-mutants check-packages check-variant deb debian-testing debian13 demo demo.c fuzz \
-    install-into-tree install-packages lib lint nbx-env.in rigs suites
+$(modulefile_DATA): modulefile.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	sed -e 's|[@]components@|$(nbx_componentdir)|' -e 's|[@]pmix_components@|$(NBX_PMIX_COMPONENTDIR)|' \
+	    -e 's|[@]bindir@|$(bindir)|' -e 's|[@]version@|$(NBX_VERSION)|' -e 's|[@]open_mpi@|$(OMPI_VERSION)|' \
+	    $(srcdir)/modulefile.in >$@
+
+EXTRA_DIST = bench benchmark build-deb build-in-tree check check-aarch64 check-in-tree check-launchers \
+    check-layers check-models check-mutants check-packages check-variant deb debian-testing debian13 demo demo.c \
+    fuzz install-into-tree install-packages lib lint modulefile.in nbx-env.in rpm spack rigs suites

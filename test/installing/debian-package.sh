@@ -15,6 +15,7 @@ mpirun_uses_the_package() {
     served_quietly "$without_nbx" mpirun -n 2 ./app
     served_quietly "$without_nbx" mpirun -n 2 --mca pml nbx ./app
     nbx-doctor
+    nbx-bench --only check --rounds 1 -- mpirun -n 2
 }
 
 cafrun_uses_the_package() {
@@ -54,8 +55,10 @@ the_package_outlives_an_upgrade_of_pmix() {
 
 part_deb() {
     local package settings
-    package=$("$root/contrib/build-deb")
+    package=$(DEBFULLNAME='R&D / Ops' DEBEMAIL=ops@example.org "$root/contrib/build-deb")
     build=$(dirname "$package")
+    step "the package's maintainer is its builder" \
+        prints_only 'R&D / Ops <ops@example.org>' dpkg-deb --field "$package" Maintainer
     throwaway_step "plain mpirun uses the package, quietly" mpirun_uses_the_package "$package"
     throwaway_step "plain cafrun uses the package, quietly" cafrun_uses_the_package "$package"
     throwaway_step "removing the package restores the system" removing_the_package_restores_the_system "$package"

@@ -62,6 +62,8 @@ install_as_user() {
         make clean
         ~/nbx/bin/nbx-env contrib/demo --installed
         ~/nbx/bin/nbx-doctor
+        (set +x; . /usr/share/modules/init/bash; module use ~/nbx/share/modulefiles; module load nbx
+            contrib/demo --installed; nbx-doctor; module unload nbx; [[ -z ${OMPI_MCA_mca_base_component_path-} ]])
         make uninstall
         [[ -z $(find ~/nbx ! -type d) ]]'
 }

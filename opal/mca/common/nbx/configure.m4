@@ -1,6 +1,6 @@
 dnl common/nbx in an Open MPI source tree, and the checks that the stand-alone build shares with it.
 
-m4_define([NBX_RELEASE], [0.1.0])
+m4_define([NBX_RELEASE], [0.2.0])
 
 dnl NBX_CHECK_CXX20(IF-USABLE, IF-NOT)
 AC_DEFUN([NBX_CHECK_CXX20], [
