@@ -27,10 +27,11 @@ bool is_atomic(Call call)
 
 } // namespace
 
-Actor::Actor(Flavour flavour, std::uint64_t seed)
+Actor::Actor(Flavour flavour, std::uint64_t seed, MPI_Comm comm)
     : dice_{seed}, single_intrinsic_{dice_.one_in(5)},
-      window_{
-          flavour, window_bytes, {.hints = {{"acc_single_intrinsic", single_intrinsic_ ? "true" : "false"}}}},
+      window_{flavour,
+              window_bytes,
+              {.comm = comm, .hints = {{"acc_single_intrinsic", single_intrinsic_ ? "true" : "false"}}}},
       model_{window_, dice_.seed()}
 {
 }

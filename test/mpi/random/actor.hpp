@@ -16,7 +16,7 @@ namespace nbx::test {
 class Actor : Pinned {
 public:
     // All four are collective.
-    Actor(Flavour flavour, std::uint64_t seed);
+    Actor(Flavour flavour, std::uint64_t seed, MPI_Comm comm = MPI_COMM_WORLD);
     void open_epoch();
     void act();
     void close_epoch_and_check();

@@ -15,10 +15,11 @@ AC_DEFUN([MCA_ompi_osc_nbx_CONFIG], [
     AC_SUBST([osc_nbx_LDFLAGS], [$common_nbx_LDFLAGS])
     AC_SUBST([osc_nbx_LIBS], ["$nbx_ompi_library $common_nbx_LIBS"])
 
-    dnl A tree lists its own tools by hand, so the doctor, if it was copied too, is built from our directory.
+    dnl A tree lists its own tools by hand, so ours, if they were copied too, are built from our directory.
     m4_syscmd([test -f ompi/tools/nbx-doctor/Makefile.am])
     m4_if(m4_sysval, [0],
-          [AC_CONFIG_FILES([ompi/tools/nbx-doctor/Makefile])
+          [AC_CONFIG_FILES([ompi/tools/nbx-bench/Makefile ompi/tools/nbx-doctor/Makefile])
+           AC_SUBST([nbx_bench_LIBS], ["\$(top_builddir)/ompi/lib\$(OMPI_LIBMPI_NAME).la"])
            AC_SUBST([nbx_doctor_LIBS], ["\$(top_builddir)/ompi/lib\$(OMPI_LIBMPI_NAME).la $osc_nbx_LIBS"])
-           AC_SUBST([osc_nbx_tools], [../../../tools/nbx-doctor])])
+           AC_SUBST([osc_nbx_tools], ["../../../tools/nbx-doctor ../../../tools/nbx-bench"])])
 ])

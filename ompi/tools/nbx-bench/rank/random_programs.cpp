@@ -10,8 +10,14 @@
 namespace nbx::bench {
 namespace {
 
-// Each rank keeps a model of every other's memory.
-constexpr int max_ranks = 64;
+// Each rank keeps a model of every other's memory, so a large job plays in groups. Their ranks lie far apart,
+// which puts them on several hosts.
+test::Comm group_of(const Team &team)
+{
+    constexpr int max_ranks = 8;
+    const int groups = (team.size + max_ranks - 1) / max_ranks;
+    return test::Comm::split(MPI_COMM_WORLD, team.rank % groups, team.rank);
+}
 
 long play_epochs(test::Actor &actor, test::Dice &dice)
 {
@@ -29,14 +35,12 @@ long play_epochs(test::Actor &actor, test::Dice &dice)
 
 std::string check_random_programs(const Trial &trial)
 {
-    if (trial.team.size > max_ranks) {
-        return unsupported(text("the model takes at most ", max_ranks, " ranks"));
-    }
+    const test::Comm group = group_of(trial.team);
     test::Dice dice{trial.seed};
     long operations = 0;
     const std::string complaint = trial.repeat([&] {
         for (const test::Flavour flavour : test::every_flavour) {
-            test::Actor actor{flavour, dice.seed()};
+            test::Actor actor{flavour, dice.seed(), group.get()};
             operations += play_epochs(actor, dice);
         }
         return std::exchange(first_mismatch, {});

@@ -154,6 +154,7 @@ typedef struct {
     char *tls;
     char *devices;
     char *remote_atomics;
+    bool summary;
     bool replace_ucx;
     bool report;
     bool defer_unlock;

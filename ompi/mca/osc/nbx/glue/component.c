@@ -76,6 +76,9 @@ static int component_init(bool progress_threads, bool mpi_threads)
     }
     nbx_guard_against_shmem();
     nbx_tools_at_init();
+    if (nbx_parameters.summary) {
+        nbx_summary_init();
+    }
     /* osc/ucx takes the CUDA pointers that nbx cannot. */
     nbx_override_osc_ucx(nbx_parameters.replace_ucx && !nbx_is_legacy_cuda_build());
     return OMPI_SUCCESS;
@@ -94,12 +97,16 @@ void nbx_begin_serving(void)
 static int component_finalize(void)
 {
     nbx_tools_at_finalize();
+    if (nbx_parameters.summary) {
+        nbx_summary_print();
+    }
     nbx_override_osc_ucx(false);
     nbx_comm_notes_finalize();
     if (progress_is_registered) {
         opal_progress_unregister(nbx_component_progress);
     }
-    if (progress_is_registered && nbx_parameters.report) {
+    /* UCX also starts for a window that another component then wins. The first counter is of windows. */
+    if (progress_is_registered && nbx_parameters.report && nbx_counter_total(0) != 0) {
         nbx_counters_print(&counters);
     }
     nbx_component_finalize();

@@ -42,6 +42,11 @@ void nbx_find_abi_mismatch(nbx_abi_t *abi, const mca_base_component_t *component
 void nbx_override_osc_ucx(bool wanted);
 /* Whether Open MPI has kept this one-sided component. */
 bool nbx_has_component(const char *name);
+ompi_osc_base_component_t *nbx_find_component(const char *name);
+
+/* Only with osc_nbx_summary: starts counting each component's windows, and prints the line on rank 0. */
+void nbx_summary_init(void);
+void nbx_summary_print(void);
 
 /* With pml_monitoring_enable set, each operation must go to nbx_monitor. */
 void nbx_monitoring_init(void);

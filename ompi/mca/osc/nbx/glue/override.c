@@ -23,7 +23,7 @@ static bool is_called(const ompi_osc_base_component_t *component, const char *na
     return strcmp(component->osc_version.mca_component_name, name) == 0;
 }
 
-static ompi_osc_base_component_t *find_component(const char *name)
+ompi_osc_base_component_t *nbx_find_component(const char *name)
 {
     mca_base_component_list_item_t *item = NULL;
     OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, mca_base_component_list_item_t)
@@ -50,7 +50,7 @@ static int query_in_place_of_stock(ompi_win_t *win, void **base, size_t size, nb
 void nbx_override_osc_ucx(bool wanted)
 {
     is_overriding = wanted && !nbx_user_names_components(&ompi_osc_base_framework);
-    ompi_osc_base_component_t *ucx = is_overriding ? find_component("ucx") : NULL;
+    ompi_osc_base_component_t *ucx = is_overriding ? nbx_find_component("ucx") : NULL;
     if (ucx != NULL && ucx->osc_query != query_in_place_of_stock) {
         stock_query = ucx->osc_query;
         ucx->osc_query = query_in_place_of_stock;
@@ -59,7 +59,7 @@ void nbx_override_osc_ucx(bool wanted)
 
 bool nbx_has_component(const char *name)
 {
-    return find_component(name) != NULL;
+    return nbx_find_component(name) != NULL;
 }
 
 /* Open MPI does not tell a component what the others answered, so nbx asks them itself. */

@@ -12,6 +12,8 @@ static const nbx_parameter_t table[] = {
      "Priority of osc/nbx when it can serve; -1 takes it from what UCX offers"},
     {"replace_ucx", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.replace_ucx,
      "Keep osc/ucx from being asked for windows, unless it is named in the parameter osc"},
+    {"summary", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_3, &nbx_parameters.summary,
+     "Print one line at finalize: which components served the job, over which transports, and any fall-back"},
     {"verbose", NBX_PARAMETER_INT, OPAL_INFO_LVL_3, &nbx_parameters.verbose,
      "Above 0, print the priority, what it rests on, and each window's protocols, as osc_base_verbose 10 "
      "does; from 60, a debug build traces each protocol step"},

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/osc/nbx/base/status.hpp"
 #include "ompi/mca/osc/nbx/glue/services.h"
+#include "opal/mca/common/nbx/report/summary.h"
 #include "opal/mca/common/nbx/runtime/priority.hpp"
 
 #include <chrono>
@@ -39,6 +40,11 @@ void end_job(const nbx_creation_t &call, Cause cause)
     nbx_raise_fatal(&call, error_class_of(cause), text("osc/nbx: ", headline_of(cause)).c_str());
 }
 
+void note_decline(const ErrorReport &report)
+{
+    note_fall_back(text("osc/nbx declined [", code_of(report.reason.cause), "]"));
+}
+
 // Rank 0 prints. No rank gets past the barrier before that, so none can end the job too early.
 void report_together(Comm &comm, ReportFormat format, std::string_view subject, const ErrorReport &report)
 {
@@ -53,6 +59,7 @@ void report_together(Comm &comm, ReportFormat format, std::string_view subject, 
 
 void report_decline(Comm &comm, const nbx_creation_t &call, const ErrorReport &report)
 {
+    note_decline(report);
     if (comm.anywhere(!nbx_has_successor(&call))) {
         report_failure(comm, call, report);
     } else if (verbose_log.is_verbose()) {
@@ -74,6 +81,7 @@ void report_failure(Comm &comm, const nbx_creation_t &call, const ErrorReport &r
 
 void report_low_priority(Comm &comm, const nbx_creation_t &call, const ErrorReport &report, int priority)
 {
+    note_fall_back(away_from_shared_memory);
     const bool still_serves = comm.anywhere(priority > below_stock || !nbx_has_successor(&call));
     report_together(comm, mention, still_serves ? goes_on : steps_aside, report);
 }
@@ -86,6 +94,7 @@ void report_notice(Comm &comm, const ErrorReport &report)
 // With no component to go on with, the rank without nbx would wait for us for ever.
 void report_absence(const nbx_creation_t &call, const ModexReader::Absence &absence)
 {
+    note_decline(absence.report);
     const bool can_go_on = absence.known_to_all && nbx_has_successor(&call);
     report_once(can_go_on ? mention : explain, can_go_on ? steps_aside : cannot, absence.report);
     if (!can_go_on) {

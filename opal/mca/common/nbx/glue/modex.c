@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All of nbx's modex entries are byte objects: under PMI-1 and PMI-2, Open MPI 4.1 reads integers as 0. */
+/* nbx's modex entries are byte objects: under PMI-1 and PMI-2, Open MPI 4.1 reads integers as 0. But nbx
+ * 0.1.0 knows numbers only as integers, and must be able to tell that we are another release. So a number is
+ * published in both forms. */
 #include "opal/mca/common/nbx/glue/compat.h"
 
 #if NBX_HAVE_PMIX_API
@@ -11,6 +13,7 @@
 
 #include "opal/mca/common/nbx/glue/services.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -27,6 +30,12 @@ static void *copy_of(const void *bytes, size_t size)
 bool nbx_modex_put(const char *key, const void *bytes, size_t size)
 {
     pmix_value_t entry = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)bytes, size}};
+    return PMIx_Put(PMIX_GLOBAL, key, &entry) == PMIX_SUCCESS;
+}
+
+static bool put_integer(const char *key, uint32_t number)
+{
+    pmix_value_t entry = {.type = PMIX_UINT32, .data.uint32 = number};
     return PMIx_Put(PMIX_GLOBAL, key, &entry) == PMIX_SUCCESS;
 }
 
@@ -48,21 +57,38 @@ static void *fetch(const char *key, opal_process_name_t name, int timeout_second
     }
     void *bytes =
         entry->type == PMIX_BYTE_OBJECT ? copy_of(entry->data.bo.bytes, *size = entry->data.bo.size) : NULL;
+    if (entry->type == PMIX_UINT32) {
+        bytes = copy_of(&entry->data.uint32, *size = sizeof(uint32_t));
+    }
     PMIX_VALUE_RELEASE(entry);
     return bytes;
 }
 
 #else
 
-bool nbx_modex_put(const char *key, const void *bytes, size_t size)
+/* Takes over the entry. */
+static bool put_entry(const char *key, opal_value_t *entry)
 {
-    opal_value_t *entry = OBJ_NEW(opal_value_t);
     entry->key = strdup(key);
-    entry->type = OPAL_BYTE_OBJECT;
-    entry->data.bo = (opal_byte_object_t){.size = (int32_t)size, .bytes = copy_of(bytes, size)};
     const int status = opal_pmix.put(OPAL_PMIX_GLOBAL, entry);
     OBJ_RELEASE(entry);
     return status == OPAL_SUCCESS;
+}
+
+bool nbx_modex_put(const char *key, const void *bytes, size_t size)
+{
+    opal_value_t *entry = OBJ_NEW(opal_value_t);
+    entry->type = OPAL_BYTE_OBJECT;
+    entry->data.bo = (opal_byte_object_t){.size = (int32_t)size, .bytes = copy_of(bytes, size)};
+    return put_entry(key, entry);
+}
+
+static bool put_integer(const char *key, uint32_t number)
+{
+    opal_value_t *entry = OBJ_NEW(opal_value_t);
+    entry->type = OPAL_UINT32;
+    entry->data.uint32 = number;
+    return put_entry(key, entry);
 }
 
 static opal_value_t *directive(int timeout_seconds)
@@ -94,6 +120,9 @@ static void *fetch(const char *key, opal_process_name_t owner, int timeout_secon
     void *bytes = entry->type == OPAL_BYTE_OBJECT
                       ? copy_of(entry->data.bo.bytes, *size = (size_t)entry->data.bo.size)
                       : NULL;
+    if (entry->type == OPAL_UINT32) {
+        bytes = copy_of(&entry->data.uint32, *size = sizeof(uint32_t));
+    }
     OBJ_RELEASE(entry);
     return bytes;
 }
@@ -121,17 +150,39 @@ void *nbx_modex_get(const char *key, nbx_process_name_t process, int timeout_sec
     return bytes;
 }
 
+typedef struct {
+    char text[64];
+} key_for_bytes_t;
+
+static key_for_bytes_t key_for_bytes(const char *key)
+{
+    key_for_bytes_t other;
+    snprintf(other.text, sizeof other.text, "%s.bytes", key);
+    return other;
+}
+
 bool nbx_modex_put_number(const char *key, uint32_t number)
 {
-    return nbx_modex_put(key, &number, sizeof number);
+    return nbx_modex_put(key_for_bytes(key).text, &number, sizeof number) && put_integer(key, number);
+}
+
+/* Returns whether there is such an entry. */
+static bool read_number(const char *key, nbx_process_name_t process, int timeout_seconds, uint32_t *number)
+{
+    size_t size = 0;
+    uint32_t *bytes = nbx_modex_get(key, process, timeout_seconds, &size);
+    const bool is_there = bytes != NULL && size == sizeof *number;
+    *number = is_there ? *bytes : NBX_MODEX_ABSENT;
+    free(bytes);
+    return is_there;
 }
 
 uint32_t nbx_modex_get_number(const char *key, nbx_process_name_t process, int timeout_seconds)
 {
-    size_t size = 0;
-    uint32_t *bytes = nbx_modex_get(key, process, timeout_seconds, &size);
-    const uint32_t number = bytes != NULL && size == sizeof number ? *bytes : NBX_MODEX_ABSENT;
-    free(bytes);
+    uint32_t number = NBX_MODEX_ABSENT;
+    if (read_number(key, process, timeout_seconds, &number) && number == NBX_MODEX_ABSENT) {
+        read_number(key_for_bytes(key).text, process, timeout_seconds, &number);
+    }
     return number;
 }
 

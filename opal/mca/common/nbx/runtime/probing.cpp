@@ -25,6 +25,9 @@ std::optional<Reason> Runtime::probe(const Peer &peer, int rank)
     if (is_new) {
         answer->second = try_to_connect(peer);
     }
+    if (!answer->second) {
+        note_route(peer);
+    }
     if (answer->second && answer->second->cause == Cause::unreachable) {
         return explain_unreachable(*answer->second, peer, rank);
     }

@@ -10,6 +10,7 @@
 #include <array>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <tuple>
 
 namespace nbx {
@@ -80,6 +81,7 @@ private:
     std::optional<Reason> start(const std::string &choices);
     void fill_own_address(const std::string &choices, std::uint32_t incarnation);
     std::optional<Reason> try_to_connect(const Peer &peer);
+    void note_route(const Peer &peer);
     Reason explain_unreachable(Reason reason, const Peer &peer, int rank) const;
     void close_endpoints();
 
@@ -98,6 +100,7 @@ private:
     std::array<Preferences, max_clients> preferences_;
     std::map<std::pair<ClientId, bool>, Priority> priorities_;
     std::map<std::tuple<std::string, bool, bool>, std::optional<Reason>> probes_;
+    std::set<std::tuple<std::string, bool, bool>> noted_routes_;
 };
 
 } // namespace nbx
