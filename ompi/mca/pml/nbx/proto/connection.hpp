@@ -6,6 +6,7 @@
 #include "ompi/mca/pml/nbx/proto/select.hpp"
 #include "ompi/mca/pml/nbx/proto/ucx_rendezvous.hpp"
 #include "ompi/mca/pml/nbx/wire/send_queue.hpp"
+#include "opal/mca/common/nbx/shm/split_copy.hpp"
 
 #include <functional>
 #include <list>
