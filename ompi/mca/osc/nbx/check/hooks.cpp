@@ -14,6 +14,20 @@ using namespace nbx::osc;
 using namespace nbx::osc::check;
 
 struct nbx_observed {
+    // Together and first, since a program may flush hundreds of windows in turn.
+    struct IdleFlush {
+        bool is_idle = false;
+        std::uint64_t count = 0;
+    } flush_all, flush_local_all;
+
+    void note_idleness() noexcept
+    {
+        if (profiled && !checked && !nbx_thread_multiple()) {
+            flush_all.is_idle = profiled->is_only_counted(NBX_CALL_FLUSH_ALL);
+            flush_local_all.is_idle = profiled->is_only_counted(NBX_CALL_FLUSH_LOCAL_ALL);
+        }
+    }
+
     std::optional<CheckedWindow> checked;
     std::optional<ProfiledWindow> profiled;
 };
@@ -119,6 +133,8 @@ void Tools::forget(nbx_observed *observed)
 {
     const std::lock_guard lock{mutex_};
     if (observed->profiled) {
+        observed->profiled->add_count(NBX_CALL_FLUSH_ALL, observed->flush_all.count);
+        observed->profiled->add_count(NBX_CALL_FLUSH_LOCAL_ALL, observed->flush_local_all.count);
         observed->profiled->add_to(profile_);
     }
     windows_.erase(observed);
@@ -211,7 +227,10 @@ int nbx_observe_access(nbx_observed_t *window, const nbx_access_call_t *call, nb
     const auto checked = [&] {
         return window->checked ? window->checked->access(*call, *operation) : call->perform(call);
     };
-    return at_border([&] { return window->profiled ? window->profiled->access(*call, checked) : checked(); });
+    const int error =
+        at_border([&] { return window->profiled ? window->profiled->access(*call, checked) : checked(); });
+    window->note_idleness();
+    return error;
 }
 
 int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call)
@@ -226,6 +245,8 @@ int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call)
         const int error = window->profiled ? window->profiled->synchronise(*call, checked) : checked();
         if (call->call == NBX_CALL_FREE && error == MPI_SUCCESS) {
             tools->forget(window);
+        } else {
+            window->note_idleness();
         }
         return error;
     });
@@ -233,7 +254,11 @@ int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call)
 
 bool nbx_observe_idle_flush(nbx_observed_t *window, nbx_call_t call)
 {
-    return !window->checked && window->profiled->try_count_idle(call);
+    auto &[is_idle, count] = call == NBX_CALL_FLUSH_ALL ? window->flush_all : window->flush_local_all;
+    if (is_idle) {
+        ++count;
+    }
+    return is_idle;
 }
 
 void nbx_observe_attach(nbx_observed_t *window, const void *base, size_t size)

@@ -33,6 +33,12 @@ void ProfiledWindow::note_name()
     label_.made_at = label_.name.empty() ? *made_at_ : "";
 }
 
+bool ProfiledWindow::is_short_copy(const nbx_access_t &access) const noexcept
+{
+    return !has_threads_ && window_.has_own_memory() && window_.maps_purely() &&
+           window_.remote_rank_count() == 0 && bytes_in(access.target) < 4096;
+}
+
 ProfiledWindow::RouteCounts ProfiledWindow::route_counts() const noexcept
 {
     const auto at = [&](Counter counter) { return window_.counters().at(static_cast<std::size_t>(counter)); };

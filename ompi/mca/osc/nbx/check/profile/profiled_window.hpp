@@ -24,9 +24,14 @@ public:
     int access(const nbx_access_call_t &call, Perform perform)
     {
         const RouteCounts before = route_counts();
-        const auto start = Timer::now();
+        const bool is_short = is_short_copy(call.access);
+        const bool is_timed = !is_short || short_copies_++ % 8 == 0 || short_copy_nanoseconds_ > 1000;
+        const auto start = is_timed ? Timer::now() : Timer::time_point{};
         const int error = perform();
-        const std::uint64_t nanoseconds = since(start);
+        const std::uint64_t nanoseconds = is_timed ? since(start) : short_copy_nanoseconds_;
+        if (is_short) {
+            short_copy_nanoseconds_ = nanoseconds;
+        }
         if (error == 0) {
             count_access(call, before, nanoseconds);
         }
@@ -49,13 +54,11 @@ public:
         return perform();
     }
 
-    bool try_count_idle(nbx_call_t flush) noexcept
+    // The caller may count such flushes itself, until the next other call.
+    bool is_only_counted(nbx_call_t flush) const noexcept { return !has_threads_ && is_idle(flush); }
+    void add_count(nbx_call_t call, std::uint64_t count) noexcept
     {
-        if (has_threads_ || !is_idle(flush)) {
-            return false;
-        }
-        ++figures_.tallies.calls[flush].count;
-        return true;
+        figures_.tallies.calls[call].count += count;
     }
 
     // Needs the window, so it comes before MPI_Win_free.
@@ -88,6 +91,8 @@ private:
         const bool is_local = flush == NBX_CALL_FLUSH_LOCAL || flush == NBX_CALL_FLUSH_LOCAL_ALL;
         return !(is_local ? has_new_operations_ : has_unflushed_).load(std::memory_order_relaxed);
     }
+    // Such a call takes no longer than reading the clock, so one in eight stands for the others.
+    bool is_short_copy(const nbx_access_t &access) const noexcept;
     RouteCounts route_counts() const noexcept;
     void count_access(const nbx_access_call_t &call, const RouteCounts &before, std::uint64_t nanoseconds);
     void count_sync(const nbx_sync_call_t &call, std::uint64_t nanoseconds);
@@ -98,6 +103,8 @@ private:
     WindowLabel label_;
     Place made_at_;
     bool has_threads_;
+    std::uint64_t short_copies_ = 0;
+    std::uint64_t short_copy_nanoseconds_ = 0;
     std::atomic<bool> has_new_operations_{false}; // since the last call that completed all locally
     std::atomic<bool> has_unflushed_{false};
     std::mutex mutex_;
