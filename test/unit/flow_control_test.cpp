@@ -124,5 +124,30 @@ TEST(Ledger, KeepsManySendersWithinTheBound)
     }
 }
 
+TEST(Ledger, SharesTheWindowsAmongSendersThatComeLate)
+{
+    Budget budget{std::size_t{64} << 20, 256, 1};
+    Ledger ledger{budget, 0};
+    for (const nbx_process_name_t senders : {16, 256}) {
+        for (nbx_process_name_t request = 0; request < 10 * senders; ++request) {
+            ledger.decide({request % senders, 0});
+        }
+    }
+    EXPECT_EQ(ledger.decide({0, 0}), ledger.decide({255, 0}));
+}
+
+TEST(Ledger, SeesTheRoomThatAnotherWorkerHasMade)
+{
+    Budget budget{std::size_t{1} << 20, 2, 2};
+    Ledger flooded{budget, 0};
+    Ledger other{budget, 1};
+    flooded.charge(flooded.account_of(1), budget.limit());
+    other.charge(other.account_of(1), budget.min_window());
+    ASSERT_EQ(other.decide({1, 1}), 0U);
+    EXPECT_FALSE(other.has_room_for_refused());
+    flooded.discharge(flooded.account_of(1), budget.limit());
+    EXPECT_TRUE(other.has_room_for_refused());
+}
+
 } // namespace
 } // namespace nbx::pml::test

@@ -8,9 +8,12 @@
 #include <algorithm>
 #include <random>
 
+#include <array>
+#include <atomic>
 #include <functional>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <thread>
 #include <ucm/api/ucm.h>
 #include <unistd.h>
 
@@ -61,6 +64,21 @@ TEST_F(SharedMemory, KeepsALargeBlockOnlyOnceItsSizeHasRecurredAndZeroesIt)
         EXPECT_EQ(resident_bytes() != 0, round != 0);
         EXPECT_LT(resident_bytes(), mebibyte / 2);
     }
+}
+
+TEST_F(SharedMemory, ThreadsThatAskEachOtherForTheirFilesBothGetThem)
+{
+    const std::array sockets{std::move(*LocalSocket::open()), std::move(*LocalSocket::open())};
+    std::atomic<int> finished{0};
+    const auto ask = [&](std::size_t own) {
+        sockets[own].serve_while_requesting(heap->file());
+        EXPECT_TRUE(LocalSocket::request_file(sockets[1 - own].address()));
+        for (++finished; finished != 2;) {
+            sockets[own].serve(heap->file());
+        }
+    };
+    const std::jthread first{ask, 0};
+    const std::jthread second{ask, 1};
 }
 
 TEST(SharedHeap, ARetiredOneLeavesItsRangeUnused)

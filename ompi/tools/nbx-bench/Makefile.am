@@ -39,6 +39,7 @@ libmodel_a_SOURCES = model/gtest/gtest.h \
     model/harness/epoch.cpp model/harness/epoch.hpp \
     model/harness/handles.cpp model/harness/handles.hpp \
     model/harness/model.cpp model/harness/model.hpp \
+    model/harness/mpi_memory.hpp \
     model/harness/transfer.cpp model/harness/transfer.hpp \
     model/harness/window.cpp model/harness/window.hpp \
     model/random/actor.cpp model/random/actor.hpp \

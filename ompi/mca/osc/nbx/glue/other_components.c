@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a deferred unlock needs to know of the job's other components. */
+/* What deferred unlocks and the race checker need to know of the job's other components. */
 #include "ompi_config.h"
 
 #include "ompi/mca/coll/base/base.h"
@@ -15,8 +15,7 @@ bool nbx_pml_is_nbx(void)
     return strcmp(mca_pml_base_selected_component.pmlm_version.mca_component_name, "nbx") == 0;
 }
 
-/* These communicate only through the pml, or through other collective components. */
-static bool is_known_to_use_pml(const char *name)
+bool nbx_coll_uses_pml(const char *name)
 {
     static const char *const known[] = {"accelerator", "adapt",  "basic",      "cuda", "ftagree", "han",
                                         "inter",       "libnbc", "monitoring", "self", "sync",    "tuned"};
@@ -44,7 +43,7 @@ const char *nbx_collectives_beside_pml(void)
     OPAL_LIST_FOREACH(item, &ompi_coll_base_framework.framework_components, mca_base_component_list_item_t)
     {
         const char *name = item->cli_component->mca_component_name;
-        if (!is_known_to_use_pml(name) && !is_turned_off_by(name, "priority") &&
+        if (!nbx_coll_uses_pml(name) && !is_turned_off_by(name, "priority") &&
             !is_turned_off_by(name, "enable")) {
             return name;
         }

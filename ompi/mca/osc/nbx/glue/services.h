@@ -51,6 +51,9 @@ size_t nbx_world_size(void);
 size_t nbx_local_processes(nbx_process_name_t *names, size_t capacity);
 void nbx_comm_host_name(struct ompi_communicator_t *comm, int rank, char *name, size_t capacity);
 bool nbx_pml_is_nbx(void);
+/* Whether that collective component is known to communicate only through the pml, or through others that do.
+ */
+bool nbx_coll_uses_pml(const char *name);
 /* The name of a collective component that may be in use and may not go through the pml, or NULL. */
 const char *nbx_collectives_beside_pml(void);
 

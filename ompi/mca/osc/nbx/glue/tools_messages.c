@@ -5,6 +5,7 @@
 
 #include "ompi/communicator/communicator.h"
 #include "ompi/mca/coll/base/base.h"
+#include "ompi/mca/osc/nbx/glue/services.h"
 #include "ompi/mca/pml/pml.h"
 #include "opal/class/opal_hash_table.h"
 
@@ -255,14 +256,8 @@ static int start_any(size_t count, ompi_request_t **requests)
  * for itself. So all but these decline, and basic or tuned takes their place. */
 static bool is_made_of_messages(const char *component)
 {
-    static const char *const names[] = {"basic", "tuned",      "libnbc", "self",        "inter",  "han",
-                                        "sync",  "monitoring", "cuda",   "accelerator", "ftagree"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
-        if (strcmp(component, names[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
+    /* coll/adapt goes on in callbacks of its requests, which we do not see. */
+    return nbx_coll_uses_pml(component) && strcmp(component, "adapt") != 0;
 }
 
 static mca_coll_base_module_t *decline(ompi_communicator_t *comm, int *priority)

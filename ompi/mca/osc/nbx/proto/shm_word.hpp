@@ -34,9 +34,7 @@ template <typename Word>
         !(op == NBX_OP_SUM && type == floating)) {
         return false;
     }
-    if (op != NBX_OP_NO_OP) {
-        prefetch_for_writing(element); // so that its cache miss overlaps with the lock's
-    }
+
     if (!stripe.try_lock()) [[unlikely]] {
         return false;
     }

@@ -256,17 +256,22 @@ UnexpectedPtr MessageEngine::new_unexpected(const wire::Rts &rts, Bytes data, Ac
     return unexpected;
 }
 
+void MessageEngine::reconsider_refused()
+{
+    for (const wire::WorkerName &sender : ledger_.take_refused()) {
+        Connection *connection = find_connection(sender);
+        if (const std::size_t bytes = connection != nullptr ? ledger_.decide(sender) : 0; bytes != 0) {
+            connection->grant(bytes);
+        }
+    }
+}
+
 // Every unexpected message ends here.
 void MessageEngine::dispose(UnexpectedPtr unexpected)
 {
     constexpr std::size_t max_spare = 64;
     if (ledger_.discharge(*unexpected->account, charge_for(unexpected->rts))) [[unlikely]] {
-        for (const wire::WorkerName &sender : ledger_.take_refused()) {
-            Connection *connection = find_connection(sender);
-            if (const std::size_t bytes = connection != nullptr ? ledger_.decide(sender) : 0; bytes != 0) {
-                connection->grant(bytes);
-            }
-        }
+        reconsider_refused();
     }
     if (spare_.size() < max_spare) {
         spare_.push_back(std::move(unexpected));

@@ -196,6 +196,9 @@ unsigned MessageEngine::progress()
 {
     assert(worker().is_locked());
     ++shared_.round;
+    if (ledger_.has_room_for_refused()) [[unlikely]] {
+        reconsider_refused();
+    }
     if (shared_.busy.empty() && deferred_.empty()) [[likely]] {
         return 0;
     }

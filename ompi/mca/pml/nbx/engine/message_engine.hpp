@@ -140,6 +140,7 @@ private:
     void deliver(const wire::Rts &rts, Bytes data, Operation &receive);
     void deliver(UnexpectedPtr unexpected, Operation &receive);
     UnexpectedPtr new_unexpected(const wire::Rts &rts, Bytes data, Account &account);
+    void reconsider_refused();
     void dispose(UnexpectedPtr unexpected);
     void abandon(UnexpectedPtr unexpected);
     UnexpectedPtr take_unmatched(const wire::CancelRequest &request);

@@ -58,7 +58,7 @@ public:
     // Whether nothing is under way in either direction.
     bool is_idle() const noexcept
     {
-        return !is_busy_ && pending_sends_.empty() && streamed_receives_.empty();
+        return !is_busy_ && !credit_.is_asking() && pending_sends_.empty() && streamed_receives_.empty();
     }
     void for_each_unfinished(const std::function<void(const Operation &)> &visit) const;
     void discard_unsent() noexcept { send_queue_.discard(); }

@@ -44,17 +44,19 @@ bool Ledger::discharge(Account &account, std::size_t cost) noexcept
     const bool held_much = !holds_little_of(account);
     account.held -= cost;
     add_alone(held_, -cost);
-    return !refused_.empty() &&
-           ((held_much && holds_little_of(account)) || budget_.held() < budget_.limit_ / 2);
+    return (!refused_.empty() && held_much && holds_little_of(account)) || has_room_for_refused();
 }
 
-// A sender that keeps asking gets a longer window, while the windows take at most a quarter of the limit.
+// A sender that keeps asking gets a longer window, while the windows take at most a quarter of the limit. It
+// gives some up again when others have come.
 void Ledger::widen(Account &account) noexcept
 {
+    const std::size_t fair_share =
+        std::clamp(budget_.limit_ / 4 / accounts_.size(), budget_.min_window_, max_window);
     const bool may_grow =
         budget_.promised_.load(std::memory_order_relaxed) + account.window <= budget_.limit_ / 4;
     const std::size_t window =
-        std::clamp(may_grow ? 2 * account.window : account.window, budget_.min_window_, max_window);
+        std::clamp(may_grow ? 2 * account.window : account.window, budget_.min_window_, fair_share);
     if (window != account.window) {
         budget_.promised_.fetch_add(window - std::exchange(account.window, window),
                                     std::memory_order_relaxed);

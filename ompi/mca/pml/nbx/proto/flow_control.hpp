@@ -95,6 +95,12 @@ public:
     // Returns whether the refused senders should be reconsidered.
     bool discharge(Account &account, std::size_t cost) noexcept;
 
+    // Also true once another worker has made the room.
+    bool has_room_for_refused() const noexcept
+    {
+        return !refused_.empty() && budget_.held() < budget_.limit_ / 2;
+    }
+
     // Returns the credit to grant. If that is 0, the sender is noted as refused.
     std::size_t decide(const wire::WorkerName &sender);
     std::vector<wire::WorkerName> take_refused() noexcept { return std::exchange(refused_, {}); }

@@ -105,6 +105,7 @@ std::optional<Reason> ProgressThread::spawn()
 void ProgressThread::run() noexcept
 {
     MemoryReserve::prepare_thread();
+    socket_.serve_while_requesting(*shared_memory_);
     for (sleep_until_woken(); !stopping_; sleep_until_woken()) {
         add_alone(wake_ups_, 1);
         serve();

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <optional>
 
+#include <poll.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -88,6 +89,23 @@ private:
 using FromUser = Parcel<ucred, SCM_CREDENTIALS>;
 using WithFile = Parcel<int, SCM_RIGHTS>;
 
+thread_local const LocalSocket *served_socket = nullptr;
+thread_local const Descriptor *served_file = nullptr;
+
+// False if nothing has happened for `timeout`.
+bool serve_until_readable(const Descriptor &asker, const timeval &timeout) noexcept
+{
+    std::array<pollfd, 2> watched{{{asker.get(), POLLIN, 0}, {served_socket->get(), POLLIN, 0}}};
+    while (poll(watched.data(), watched.size(), static_cast<int>(timeout.tv_sec * 1000)) > 0) {
+        if (watched.front().revents != 0) {
+            return true;
+        }
+        served_socket->serve(*served_file);
+    }
+    errno = ETIMEDOUT;
+    return false;
+}
+
 Descriptor new_socket() noexcept
 {
     return Descriptor{socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
@@ -158,6 +176,12 @@ bool LocalSocket::wake(const Address &address) noexcept
            errno == EAGAIN;
 }
 
+void LocalSocket::serve_while_requesting(const Descriptor &file) const noexcept
+{
+    served_socket = this;
+    served_file = &file;
+}
+
 Result<Descriptor> LocalSocket::request_file(const Address &address)
 {
     constexpr const char *step = "asking a process on this host for its shared memory";
@@ -172,6 +196,7 @@ Result<Descriptor> LocalSocket::request_file(const Address &address)
         bind(asker.get(), Name{}.get(), sizeof(sa_family_t)) == 0 &&
         connect(asker.get(), name.get(), name.size) == 0 &&
         despite_signals([&] { return send(asker.get(), &datagram, sizeof datagram, MSG_NOSIGNAL); }) &&
+        (served_socket == nullptr || serve_until_readable(asker, timeout)) &&
         despite_signals([&] { return answer.receive(asker.get(), 0); });
     if (!is_answered) {
         return system_failure(step);
