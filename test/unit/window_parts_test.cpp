@@ -30,7 +30,7 @@ TEST(ProtocolTable, ChangesAtTheThresholds)
     const auto changes_at = [](const Reachability &target, std::size_t bytes) {
         return std::pair{table_for(target).for_block(bytes - 1), table_for(target).for_block(bytes)};
     };
-    EXPECT_EQ(changes_at({.allows_shortcuts = true, .is_mapped = true, .has_shm_queue = true}, 5000),
+    EXPECT_EQ(changes_at({.allows_shortcuts = true, .is_mapped = true, .has_shm_queue = true}, 4 * 5000),
               std::pair(Protocol::shm, Protocol::cma));
     EXPECT_EQ(changes_at({.allows_shortcuts = true, .has_shm_queue = true}, 100),
               std::pair(Protocol::am, Protocol::cma));

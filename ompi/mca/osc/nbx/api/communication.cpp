@@ -172,7 +172,7 @@ template <nbx_opcode_t opcode>
 {
     OriginState &outgoing = target.outgoing;
     Address offset = 0;
-    return op.bytes < window.engine().parameters().min_split_copy &&
+    return op.bytes < min_mapped_split_copy(window.engine().parameters()) &&
            target.info.locate(outgoing.region_in_use, op.displacement, op.bytes, offset) &&
            target.epoch.poll_grant() && !outgoing.has_unacked_batches() &&
            try_access_block(window, target, offset,

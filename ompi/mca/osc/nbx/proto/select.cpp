@@ -49,8 +49,9 @@ bool suits_amo(const Transfer &transfer) noexcept
 
 bool suits_cma(const OriginState &outgoing, const Transfer &transfer, bool is_mapped) noexcept
 {
-    const std::size_t min_bytes = std::max(outgoing.peer.protocols.min_cma,
-                                           is_mapped ? outgoing.poller().parameters().min_split_copy : 0);
+    const std::size_t min_bytes =
+        std::max(outgoing.peer.protocols.min_cma,
+                 is_mapped ? min_mapped_split_copy(outgoing.poller().parameters()) : 0);
     return transfer.bytes >= min_bytes && !transfer.record().is_atomic() && !outgoing.is_cma_refused &&
            is_one_block(transfer) && (!is_mapped || outgoing.worker().biased());
 }
@@ -106,7 +107,7 @@ ProtocolTable::ProtocolTable(const Reachability &target, const nbx_parameters_t 
         is_mapped = true;
         for_atomics = Protocol::shm;
         min_fast_rma = min_rma = never;
-        min_cma = target.has_shm_queue && !target.is_self ? parameters.min_split_copy : never;
+        min_cma = target.has_shm_queue && !target.is_self ? min_mapped_split_copy(parameters) : never;
         break;
     case TargetKind::local:
         min_fast_rma = never;

@@ -55,6 +55,12 @@ struct ProtocolTable {
     Protocol for_atomics = Protocol::am; // rmw leaves the choice between it and am to each operation
 };
 
+// One core copies mapped memory so fast that the target's help pays only for longer copies than otherwise.
+inline std::size_t min_mapped_split_copy(const nbx_parameters_t &parameters) noexcept
+{
+    return parameters.min_split_copy > SIZE_MAX / 4 ? SIZE_MAX : 4 * parameters.min_split_copy;
+}
+
 // The same choices in words, for verbose output.
 const char *describe_protocols(const Reachability &target) noexcept;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "opal/mca/common/nbx/transport/channel.hpp"
 
+#include "opal/mca/common/nbx/glue/services.h"
 #include "opal/mca/common/nbx/transport/worker.hpp"
 #include "opal/mca/common/nbx/ucx/log.hpp"
 #include "opal/mca/common/nbx/util/text.hpp"
@@ -180,7 +181,11 @@ void Channel::wake_if_asleep(std::chrono::steady_clock::time_point asleep_from)
 {
     if (const auto now = std::chrono::steady_clock::now(); now >= asleep_from) {
         asleep_from_.reset();
-        wake(now, {}, {});
+        // Where ranks share cores, the peer's program more likely waits for one, which its thread would only
+        // take.
+        if (!nbx_ranks_outnumber_cores()) {
+            wake(now, {}, {});
+        }
     }
 }
 
