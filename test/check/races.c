@@ -197,6 +197,15 @@ static void synchronous_send(void)
     }
 }
 
+static void matched_receive_of_synchronous_send(void)
+{
+    MPI_Message message;
+    if (rank == 0) {
+        MPI_Mprobe(1, 0, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
+        MPI_Mrecv(NULL, 0, MPI_INT, &message, MPI_STATUS_IGNORE);
+    }
+}
+
 static void nonblocking_barrier(void)
 {
     MPI_Request request;
@@ -232,6 +241,7 @@ HAND_OVER(by_relayed_message, send_to(3, 7), relay())
 HAND_OVER(by_persistent_message, persistent_message(), persistent_message())
 HAND_OVER(by_matched_probe, send_to(1, 0), matched_probe())
 HAND_OVER(by_synchronous_send, receive(1, 0), synchronous_send())
+HAND_OVER(by_synchronous_send_and_mrecv, matched_receive_of_synchronous_send(), synchronous_send())
 HAND_OVER(by_fetched_flag, raise_flag(), fetch_until_raised())
 HAND_OVER(by_loaded_flag, raise_flag(), load_until_raised())
 
@@ -432,6 +442,7 @@ static const struct {
     CASE(by_persistent_message, UNFLUSHED),
     CASE(by_matched_probe, UNFLUSHED),
     CASE(by_synchronous_send, UNFLUSHED),
+    CASE(by_synchronous_send_and_mrecv, UNFLUSHED),
     CASE(by_fetched_flag, UNFLUSHED),
     CASE(by_loaded_flag, UNFLUSHED),
     CASE(by_the_second_message, CONFLICT("bytes 0-63") ".*Nothing orders"),

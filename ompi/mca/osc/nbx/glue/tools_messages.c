@@ -7,6 +7,7 @@
 #include "ompi/mca/coll/base/base.h"
 #include "ompi/mca/osc/nbx/glue/services.h"
 #include "ompi/mca/pml/pml.h"
+#include "ompi/message/message.h"
 #include "opal/class/opal_hash_table.h"
 
 #include <pthread.h>
@@ -130,7 +131,13 @@ static int irecv(void *buffer, size_t count, ompi_datatype_t *type, int rank, in
     return after(&envelope, token, real.pml_irecv(buffer, count, type, rank, tag, comm, request), request);
 }
 
-/* Probes. A matched probe takes its message, so the receive that follows needs no watching. */
+/* Probes. A matched probe takes its message. But it, or the receive that follows, can end a synchronous send
+ * as a posted receive does. */
+
+static void before_matching(ompi_communicator_t *comm, int rank)
+{
+    nbx_observe_match(before(&(envelope_t){comm, rank, MPI_ANY_TAG, false, false}), NULL);
+}
 
 static int after_probe(int error, const int *matched, ompi_communicator_t *comm,
                        const ompi_status_public_t *status, bool takes_message)
@@ -161,6 +168,7 @@ static int mprobe(int rank, int tag, ompi_communicator_t *comm, struct ompi_mess
 {
     ompi_status_public_t ours;
     status = status != MPI_STATUS_IGNORE ? status : &ours;
+    before_matching(comm, rank);
     return after_probe(real.pml_mprobe(rank, tag, comm, message, status), NULL, comm, status, true);
 }
 
@@ -169,8 +177,23 @@ static int improbe(int rank, int tag, ompi_communicator_t *comm, int *matched,
 {
     ompi_status_public_t ours;
     status = status != MPI_STATUS_IGNORE ? status : &ours;
+    before_matching(comm, rank);
     return after_probe(real.pml_improbe(rank, tag, comm, matched, message, status), matched, comm, status,
                        true);
+}
+
+static int mrecv(void *buffer, size_t count, ompi_datatype_t *type, ompi_message_t **message,
+                 ompi_status_public_t *status)
+{
+    before_matching((*message)->comm, (*message)->peer);
+    return real.pml_mrecv(buffer, count, type, message, status);
+}
+
+static int imrecv(void *buffer, size_t count, ompi_datatype_t *type, ompi_message_t **message,
+                  ompi_request_t **request)
+{
+    before_matching((*message)->comm, (*message)->peer);
+    return real.pml_imrecv(buffer, count, type, message, request);
 }
 
 /* Persistent requests. MPI_Start calls the request's own function, so each gets ours. A pml keeps its
@@ -291,4 +314,6 @@ void nbx_wrap_messages(void)
     mca_pml.pml_iprobe = iprobe;
     mca_pml.pml_mprobe = mprobe;
     mca_pml.pml_improbe = improbe;
+    mca_pml.pml_mrecv = mrecv;
+    mca_pml.pml_imrecv = imrecv;
 }

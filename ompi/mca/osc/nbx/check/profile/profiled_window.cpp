@@ -122,6 +122,7 @@ void ProfiledWindow::count_completion(const nbx_sync_call_t &call)
         sum.operations += batch.operations;
         sum.nanoseconds += batch.nanoseconds;
     }
+    waits = waits && !(call.call == NBX_CALL_UNLOCK && window_.engine().deferred_unlock().is_pending());
     Tallies &tallies = figures_.tallies;
     tallies.calls[call.call].round_trips += waits ? 1 : 0;
     const bool has_completed_all = !is_for_one || batches_.size() == (first != last ? 1U : 0U);
