@@ -80,14 +80,15 @@ void update_in_place(Transfer &transfer)
 bool try_issue_by_shm(const PeerInfo &peer, Address mapped_base, Counters &counters, Transfer &transfer,
                       const Span &span)
 {
-    if (!transfer.record().is_atomic()) {
-        access_mapped(mapped_base, transfer);
-    } else if (!peer.has_network_atomics) {
-        update_under_stripes(peer.control->stripes, mapped_base, transfer, span);
-    } else if (const std::unique_lock atomicity{peer.control->accumulate_lock, std::try_to_lock}) {
-        access_mapped(mapped_base, transfer);
-    } else {
+    const bool is_atomic = transfer.record().is_atomic();
+    std::unique_lock against_card{peer.control->accumulate_lock, std::defer_lock};
+    if (is_atomic && peer.has_network_atomics && !against_card.try_lock()) {
         return false;
+    }
+    if (is_atomic && !peer.has_network_atomics) {
+        update_under_stripes(peer.control->stripes, mapped_base, transfer, span);
+    } else {
+        access_mapped(mapped_base, transfer);
     }
     counters.add_mapped(transfer.bytes);
     return true;
