@@ -37,7 +37,7 @@ enter() {
     mount --rbind "$system" "$system"
     share /proc /sys /dev /etc/hosts /etc/resolv.conf "$root" "$build_dir"
     [[ $PWD == / || $PWD/ == "$root"/* ]] || share "$PWD"
-    chroot "$system" "${clean[@]}" "$root/contrib/install-packages" build test
+    chroot "$system" "${clean[@]}" "$root/contrib/install-packages" build test deb # a user cannot install inside
     if [[ $user != 0:* ]]; then
         share /etc/passwd /etc/group
         home=/var/tmp
