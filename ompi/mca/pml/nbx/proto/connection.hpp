@@ -201,6 +201,8 @@ private:
     bool copies_front() const noexcept { return shared_.worker.id().process < channel_.peer().name; }
     bool copy_from_self(const wire::Rts &rts, const Operation &receive) const noexcept;
     bool copy_from_sender(const wire::Rts &rts, const Operation &receive);
+    bool lead_split_copy(const wire::Rts &rts, const CopySides &sides, std::uint64_t own_address,
+                         std::uint64_t bytes);
     // Nothing if the peer's buffer cannot be mapped.
     std::optional<CopySides> sides_of_copy(wire::Protocol protocol, const Buffer &ours, std::uint64_t theirs,
                                            std::uint64_t bytes, bool outwards);

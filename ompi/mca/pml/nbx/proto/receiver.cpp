@@ -93,18 +93,24 @@ bool Connection::copy_from_sender(const wire::Rts &rts, const Operation &receive
     }
     const auto own_address = rts.protocol == wire::Protocol::mapped ? position_in_heap(receive.buffer)
                                                                     : std::optional{sides->ours};
-    auto &split = *reinterpret_cast<SplitCopy *>(shared_.split_copy.data());
-    const std::uint32_t job = split.begin(bytes);
-    if (own_address && bytes > max_unshared_copy && pending_sends_.empty() && channel_.is_keeping_up() &&
-        !nbx_ranks_outnumber_cores()) {
-        send_queue_.put(wire::Kind::copy_order,
-                        wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(),
-                                        *own_address, bytes, job});
-        flush();
-    }
-    const bool is_copied = split.lead(job, bytes, *sides, !copies_front());
+    const bool is_split = own_address && bytes > max_unshared_copy && pending_sends_.empty() &&
+                          channel_.is_keeping_up() && !nbx_ranks_outnumber_cores();
+    const bool is_copied =
+        is_split ? lead_split_copy(rts, *sides, *own_address, bytes) : sides->copy(0, bytes);
     can_attach_ = can_attach_ && is_copied;
     return is_copied;
+}
+
+bool Connection::lead_split_copy(const wire::Rts &rts, const CopySides &sides, std::uint64_t own_address,
+                                 std::uint64_t bytes)
+{
+    auto &split = *reinterpret_cast<SplitCopy *>(shared_.split_copy.data());
+    const std::uint32_t job = split.begin(bytes);
+    send_queue_.put(
+        wire::Kind::copy_order,
+        wire::CopyOrder{send_id(rts.send_id.number), shared_.split_copy.address(), own_address, bytes, job});
+    flush();
+    return split.lead(job, bytes, sides, !copies_front());
 }
 
 std::optional<CopySides> Connection::sides_of_copy(wire::Protocol protocol, const Buffer &ours,

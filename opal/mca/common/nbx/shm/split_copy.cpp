@@ -15,20 +15,33 @@ std::uint64_t offset_of(const SplitCopy::Chunk &chunk, std::uint64_t bytes, bool
     return is_mirrored ? bytes - chunk.offset - chunk.bytes : chunk.offset;
 }
 
+bool copy_at_once(const CopySides &sides, std::uint64_t offset, std::uint64_t bytes) noexcept
+{
+    // NOLINTBEGIN(performance-no-int-to-ptr): one of the two may be another process's
+    const iovec here{reinterpret_cast<void *>(sides.ours + offset), bytes};
+    const iovec there{reinterpret_cast<void *>(sides.theirs + offset), bytes};
+    // NOLINTEND(performance-no-int-to-ptr)
+    if (sides.process == 0) {
+        std::memmove((sides.outwards ? there : here).iov_base, (sides.outwards ? here : there).iov_base,
+                     bytes);
+        return true;
+    }
+    const auto move = sides.outwards ? process_vm_writev : process_vm_readv;
+    return move(sides.process, &here, 1, &there, 1, 0) == static_cast<ssize_t>(bytes);
+}
+
 } // namespace
 
 bool CopySides::copy(std::uint64_t offset, std::uint64_t bytes) const noexcept
 {
-    // NOLINTBEGIN(performance-no-int-to-ptr): one of the two may be another process's
-    const iovec here{reinterpret_cast<void *>(ours + offset), bytes};
-    const iovec there{reinterpret_cast<void *>(theirs + offset), bytes};
-    // NOLINTEND(performance-no-int-to-ptr)
-    if (process == 0) {
-        std::memmove((outwards ? there : here).iov_base, (outwards ? here : there).iov_base, bytes);
-        return true;
+    // The kernel moves less than 2 GiB in one call.
+    constexpr std::uint64_t max_at_once = std::uint64_t{1} << 30;
+    for (; bytes > max_at_once; offset += max_at_once, bytes -= max_at_once) {
+        if (!copy_at_once(*this, offset, max_at_once)) {
+            return false;
+        }
     }
-    const auto move = outwards ? process_vm_writev : process_vm_readv;
-    return move(process, &here, 1, &there, 1, 0) == static_cast<ssize_t>(bytes);
+    return copy_at_once(*this, offset, bytes);
 }
 
 bool SplitCopy::lead(std::uint32_t job, std::uint64_t bytes, const CopySides &sides,
