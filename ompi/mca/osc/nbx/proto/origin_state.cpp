@@ -122,10 +122,14 @@ void OriginState::wake_if_overdue(Clock::time_point now)
     Channel &channel = peer.am.channel();
     if (!awaits_target()) {
         wakeup_timer_.reset();
-    } else if (wakeup_timer_.is_due(now, heartbeat(), rma.bytes_under_way()) &&
-               channel.peer().name != worker().id().process) {
+    } else if (channel.peer().name == worker().id().process) {
+        return;
+    } else if (wakeup_timer_.is_due(now, heartbeat(), rma.bytes_under_way())) {
         peer.am.trace("wakes the progress thread");
         channel.wake(now, wakeup_timer_.delay() / 2, wakeup_timer_.silence(now));
+    } else if (channel.uses_shm_queue() && outbox.sent() == outbox.acked() + 1 &&
+               wakeup_timer_.silence(now) > WakeupTimer::local_delay && !nbx_ranks_outnumber_cores()) {
+        channel.wake(now, WakeupTimer::max_delay, {});
     }
 }
 

@@ -68,6 +68,7 @@ void Outbox::send(Bytes tail)
         ++sent_;
     }
     am_.trace("sends batch ", sent_, " of ", batch->size() + tail.size(), " bytes, flags ", Hex{flags_});
+    am_.channel().wake_if_computing(); // first, since a thread takes longer to wake than a batch to arrive
     am_.send(std::move(batch), wire::Kind::batch, std::exchange(flags_, 0), tail);
 }
 
