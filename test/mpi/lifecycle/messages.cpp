@@ -89,7 +89,25 @@ std::pair<int, std::ptrdiff_t> resources_held()
     return {heaps, std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {})};
 }
 
-TEST(NbxDisconnect, ReleasesTheOtherJob)
+void put_to_all_in_a_window(MPI_Comm jobs, bool is_child)
+{
+    MPI_Comm merged = MPI_COMM_NULL;
+    MPI_Intercomm_merge(jobs, is_child ? 1 : 0, &merged);
+    std::array<int, 4> ranks{};
+    const int rank = rank_in(merged);
+    MPI_Win window = MPI_WIN_NULL;
+    MPI_Win_create(ranks.data(), sizeof ranks, sizeof rank, MPI_INFO_NULL, merged, &window);
+    MPI_Win_fence(0, window);
+    for (int target = 0; target < std::ssize(ranks); ++target) {
+        MPI_Put(&rank, 1, MPI_INT, target, rank, 1, MPI_INT, window);
+    }
+    MPI_Win_fence(0, window);
+    EXPECT_EQ(ranks, (std::array{0, 1, 2, 3}));
+    MPI_Win_free(&window);
+    MPI_Comm_free(&merged);
+}
+
+void expect_release_at_disconnect(bool shares_window)
 {
     MPI_Init(nullptr, nullptr);
     MPI_Comm other_job = MPI_COMM_NULL;
@@ -102,6 +120,9 @@ TEST(NbxDisconnect, ReleasesTheOtherJob)
     }
     expect_messages_flow(other_job);
     EXPECT_TRUE(is_child || resources_held() > before);
+    if (shares_window) {
+        put_to_all_in_a_window(other_job, is_child);
+    }
     MPI_Comm_disconnect(&other_job);
     // UCX closes an endpoint as it makes progress.
     for (int tries = 0; !is_child && tries < 2000 && resources_held() > before; ++tries) {
@@ -111,6 +132,16 @@ TEST(NbxDisconnect, ReleasesTheOtherJob)
     EXPECT_TRUE(is_child || resources_held() <= before)
         << testing::PrintToString(std::pair{before, resources_held()});
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+TEST(NbxDisconnect, ReleasesTheOtherJob)
+{
+    expect_release_at_disconnect(false);
+}
+
+TEST(NbxDisconnect, ReleasesAJobThatSharedAWindow)
+{
+    expect_release_at_disconnect(true);
 }
 
 #ifdef MPI_SESSION_NULL

@@ -80,7 +80,7 @@ uint64_t nbx_counter_total(size_t index)
 
 int nbx_component_progress(void)
 {
-    return static_cast<int>(component->progress());
+    return static_cast<int>(Component::progress());
 }
 
 void nbx_abort_for_lack_of_memory(void)

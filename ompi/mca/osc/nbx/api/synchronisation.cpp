@@ -51,8 +51,8 @@ int run_in_lock_order(nbx_window_t *handle, const char *call, int assertions, Bo
                       int rank = no_rank) noexcept
 {
     Window &window = Window::from(handle);
-    const int error_class = guarded(
-        window.rank(), call, [&] { return checks(assertions) ? keep_lock_order(window, call) : Status{}; });
+    const int error_class =
+        guarded(window.rank(), call, [&] { return checks(assertions) ? keep_lock_order(call) : Status{}; });
     return error_class == MPI_SUCCESS ? run(handle, call, body, checks(assertions) ? rank : no_rank)
                                       : error_class;
 }

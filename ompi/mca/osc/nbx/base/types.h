@@ -17,7 +17,7 @@ struct opal_info_t;
 typedef struct nbx_window nbx_window_t;
 
 /* Raise it with any change to what ranks send to each other or share in memory. */
-enum { NBX_OSC_WIRE_VERSION = 7 };
+enum { NBX_OSC_WIRE_VERSION = 8 };
 
 typedef enum {
     NBX_OP_NONE, /* a user's operation, which one-sided calls do not take */
@@ -145,6 +145,7 @@ typedef struct {
     int strict; /* negative: as the window's error handler suggests */
     int lock_order_ranks;
     int host_table_ranks;
+    int shm_only_ranks;
     size_t max_am_shm; /* the sizes at which proto/select.cpp changes the protocol */
     size_t max_am_tcp;
     size_t max_am_rdma;

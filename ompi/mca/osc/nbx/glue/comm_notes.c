@@ -7,7 +7,8 @@
 
 #include <pthread.h>
 
-static int keyvals[NBX_NOTE_COUNT] = {MPI_KEYVAL_INVALID, MPI_KEYVAL_INVALID, MPI_KEYVAL_INVALID};
+static int keyvals[NBX_NOTE_COUNT] = {MPI_KEYVAL_INVALID, MPI_KEYVAL_INVALID, MPI_KEYVAL_INVALID,
+                                      MPI_KEYVAL_INVALID};
 static pthread_mutex_t keys_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A keyval is made at first use, since Open MPI 4.1 has no attributes at osc_init. */

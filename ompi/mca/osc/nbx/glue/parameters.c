@@ -73,6 +73,8 @@ static const nbx_parameter_t table[] = {
      "How often a wait polls nbx's own worker for each time that it runs Open MPI's other components"},
     {"opal_mem_hooks", NBX_PARAMETER_BOOL, OPAL_INFO_LVL_6, &nbx_parameters.shared.opal_mem_hooks,
      "Tell UCX of released memory through Open MPI's hooks instead of its own"},
+    {"shm_only_ranks", NBX_PARAMETER_INT, OPAL_INFO_LVL_9, &nbx_parameters.shm_only_ranks,
+     "From this many ranks, a window whose ranks are all on one host starts UCX only on its rank 0"},
     {"host_table_ranks", NBX_PARAMETER_INT, OPAL_INFO_LVL_9, &nbx_parameters.host_table_ranks,
      "From this many ranks, a window's tables are kept once a host instead of in each process"},
 };
@@ -86,6 +88,7 @@ void nbx_parameters_register(const mca_base_component_t *component)
         .strict = -1,
         .lock_order_ranks = 64,
         .host_table_ranks = 1024,
+        .shm_only_ranks = 16,
         .max_am_shm = 64 << 10,
         .max_am_tcp = 64 << 10,
         .min_cma = (2 << 10) + 1,

@@ -58,9 +58,15 @@ bool nbx_coll_uses_pml(const char *name);
 const char *nbx_collectives_beside_pml(void);
 
 /* Notes on a communicator: the priority that its ranks have agreed on for any window, and for a shared one.
- * The third is there if they keep their tables once a host.
+ * The third is there if they keep their tables once a host, and the fourth is 1 if they do without UCX.
  * These return false if there is no such note, or no memory for it. */
-typedef enum { NBX_NOTE_PRIORITY, NBX_NOTE_SHARED_PRIORITY, NBX_NOTE_HOST_TABLES, NBX_NOTE_COUNT } nbx_note_t;
+typedef enum {
+    NBX_NOTE_PRIORITY,
+    NBX_NOTE_SHARED_PRIORITY,
+    NBX_NOTE_HOST_TABLES,
+    NBX_NOTE_SHM_ONLY,
+    NBX_NOTE_COUNT
+} nbx_note_t;
 bool nbx_comm_recall(struct ompi_communicator_t *comm, nbx_note_t note, int *value);
 bool nbx_comm_remember(struct ompi_communicator_t *comm, nbx_note_t note, int value);
 /* Whether a component other than nbx offers to make this window. */

@@ -31,6 +31,13 @@ public:
         return nbx_comm_recall(comm_, NBX_NOTE_HOST_TABLES, &unused);
     }
 
+    // Whether they have agreed to make their windows without UCX.
+    bool is_shm_only() const noexcept
+    {
+        int value = 0;
+        return nbx_comm_recall(comm_, NBX_NOTE_SHM_ONLY, &value) && value != 0;
+    }
+
     // Each int of `values` becomes its maximum over the ranks.
     template <Plain T>
     T maximum(T values) noexcept

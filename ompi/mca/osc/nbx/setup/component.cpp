@@ -21,25 +21,14 @@ RuntimeSettings settings_from(const nbx_parameters_t &parameters)
     return settings;
 }
 
-// Open MPI forgets a window whose MPI_Win_free has failed. Its memory must still be unregistered before UCX
-// ends.
-void abandon_remaining_windows(const Engine &engine) noexcept
-try {
-    for (Window *window : engine.open_windows()) {
-        abandon(std::unique_ptr<Window>{window});
-    }
-} catch (const std::bad_alloc &) {
-    nbx_print("osc/nbx: no memory to close the remaining windows");
-}
-
 } // namespace
 
-Component::~Component()
+void Component::keep_notice(Reason notice, bool replaces_earlier)
 {
-
-    for (Engine *engine : engines_) {
-        engine->stop();
-        abandon_remaining_windows(*engine);
+    const std::lock_guard lock{notice_mutex_};
+    if (!notice_ || replaces_earlier) {
+        notice_ = std::move(notice);
+        has_unreported_notice_ = true;
     }
 }
 
@@ -51,10 +40,10 @@ void Component::read_remote_atomics()
     const std::string value = join(items_of(lower_case(typed.value)), " ");
     if (const auto found = std::find(choices.begin(), choices.end(), value); found != choices.end()) {
         remote_atomics_ = static_cast<RemoteAtomics>(found - choices.begin());
-    } else if (!value.empty() && !notice_) {
-        notice_ = Reason{Cause::ignored_setting, "reading osc/nbx's parameters",
-                         "it takes auto, network or message, so the default applies", typed.assignment(),
-                         did_you_mean(nearest(value, choices))};
+    } else if (!value.empty()) {
+        keep_notice({Cause::ignored_setting, "reading osc/nbx's parameters",
+                     "it takes auto, network or message, so the default applies", typed.assignment(),
+                     did_you_mean(nearest(value, choices))});
     }
 }
 
@@ -62,8 +51,8 @@ void Component::read_defer_unlock(const Runtime &runtime)
 {
     const auto obstacle = parameters_.defer_unlock ? obstacle_to_deferring(runtime) : std::nullopt;
     may_defer_unlocks_ = parameters_.defer_unlock && !obstacle;
-    if (obstacle && !notice_) {
-        notice_ = Reason{Cause::ignored_setting, "deferring unlocks", *obstacle, "osc_nbx_defer_unlock=1"};
+    if (obstacle) {
+        keep_notice({Cause::ignored_setting, "deferring unlocks", *obstacle, "osc_nbx_defer_unlock=1"});
     }
 }
 
@@ -72,33 +61,70 @@ void Component::read_defer_unlock(const Runtime &runtime)
 void Component::count_unserved_windows(int change)
 {
     const bool serves_all = (unserved_windows_ += change) == 0;
-    if (has_engines_ && may_defer_unlocks_) {
-        engines_.front()->deferred_unlock().is_allowed = serves_all;
+    if (may_defer_unlocks_) {
+        with_ucx_.first_engine().deferred_unlock().is_allowed = serves_all;
     }
 }
 
-Component::Started &Component::start_once()
+void Component::begin_serving()
 {
-    std::call_once(start_flag_, [this] {
-        read_remote_atomics();
-        Started &runtime = runtime_.emplace(Runtime::acquire(settings_from(parameters_)));
-        if (!runtime) {
-            return;
-        }
-        for (const auto &worker : (*runtime)->workers()) {
-            auto engine = std::make_shared<Engine>(*worker, parameters_);
-            engines_.push_back(engine.get());
-            (*runtime)->keep_to_the_end(std::move(engine));
-        }
-        has_engines_ = true;
+    std::call_once(serving_flag_, [this] {
         nbx_begin_serving();
-        read_defer_unlock(**runtime);
-        if ((*runtime)->notice()) {
-            notice_ = (*runtime)->notice();
-        }
-        has_unreported_notice_ = notice_.has_value();
+        read_remote_atomics();
     });
-    return *runtime_; // NOLINT(bugprone-unchecked-optional-access): set just above
+}
+
+Started &Component::start_with_ucx()
+{
+    Started &runtime =
+        with_ucx_.start_once(parameters_, [this] { return Runtime::acquire(settings_from(parameters_)); });
+    if (runtime) {
+        begin_serving();
+        std::call_once(ucx_flag_, [&] {
+            read_defer_unlock(**runtime);
+            if (const auto &notice = (*runtime)->notice()) {
+                keep_notice(*notice, true);
+            }
+        });
+    }
+    return runtime;
+}
+
+Started &Component::start_shm_only()
+{
+    Started &runtime = shm_only_.start_once(parameters_, [this] {
+        return Runtime::create_shm_only(settings_of_process(parameters_.shared, nbx_world_size()));
+    });
+    if (runtime) {
+        begin_serving();
+    }
+    return runtime;
+}
+
+// Where UCX is in use anyway, a second runtime would only cost more.
+bool Component::may_do_without_ucx(const Comm &comm) const
+{
+    return comm.is_shm_only() || (comm.size() >= parameters_.shm_only_ranks && parameters_.shared.shortcuts &&
+                                  !parameters_.defer_unlock && !has_selected_with_ucx_ && !nbx_pml_is_nbx() &&
+                                  !nbx_has_accelerator() && !nbx_comm_spans_hosts(comm.get()));
+}
+
+Selection Component::select(Comm &comm, bool needs_one_host)
+{
+    const auto request = [&] {
+        return SelectionRequest{needs_one_host, has_unreported_notice_,
+                                comm.size() >= parameters_.host_table_ranks};
+    };
+    if (may_do_without_ucx(comm)) {
+        Started *const with_ucx = comm.rank() == 0 ? &start_with_ucx() : nullptr;
+        Started &shm_only = start_shm_only();
+        if (auto selection = agree_without_ucx(comm, shm_only, with_ucx, parameters_.priority, request())) {
+            return std::move(*selection);
+        }
+    }
+    has_selected_with_ucx_ = true;
+    Started &runtime = start_with_ucx();
+    return agree(comm, runtime, request());
 }
 
 int Component::query(const nbx_creation_t &call)
@@ -108,8 +134,11 @@ int Component::query(const nbx_creation_t &call)
     const bool needs_one_host = call.flavor == MPI_WIN_FLAVOR_SHARED;
     if (const auto priority = earlier_priority(comm, needs_one_host)) {
         if (verbose_log.is_verbose()) {
-            const Priority &own = (*start_once())->priority(client_id, nbx_comm_spans_hosts(comm.get()));
-            verbose_log.remark(describe(Selection{std::nullopt, *priority, &own}));
+            const Priority *own =
+                comm.is_shm_only()
+                    ? nullptr
+                    : &with_ucx_.runtime()->priority(client_id, nbx_comm_spans_hosts(comm.get()));
+            verbose_log.remark(describe(Selection{std::nullopt, *priority, own}));
         }
         return *priority;
     }
@@ -117,9 +146,7 @@ int Component::query(const nbx_creation_t &call)
         report_absence(call, *absence);
         return declined;
     }
-    Started &runtime = start_once();
-    const Selection selection = agree(
-        comm, runtime, {needs_one_host, has_unreported_notice_, comm.size() >= parameters_.host_table_ranks});
+    const Selection selection = select(comm, needs_one_host);
     if (selection.report) {
         report_decline(comm, call, *selection.report);
         return declined;
@@ -144,34 +171,22 @@ bool Component::is_everywhere(const Comm &comm)
 
 void Component::pass_on_notices(Comm &comm)
 {
-    if (const auto report =
-            comm.gather_errors(has_unreported_notice_.exchange(false) ? notice_ : std::nullopt)) {
+    std::unique_lock lock{notice_mutex_};
+    const std::optional<Reason> notice = has_unreported_notice_.exchange(false) ? notice_ : std::nullopt;
+    lock.unlock();
+    if (const auto report = comm.gather_errors(notice)) {
         report_notice(comm, *report);
     }
-}
-
-Engine &Component::least_busy_engine()
-{
-    const auto load = [](Engine *engine) {
-        const std::lock_guard locked{engine->worker()};
-        // A later session may have raised the thread level.
-        if (nbx_thread_multiple()) {
-            engine->worker().expect_threads();
-        }
-        return engine->window_count();
-    };
-    // Deferred unlocks need all windows on one worker.
-    std::vector<std::size_t> loads(may_defer_unlocks_ ? 1 : engines_.size());
-    std::transform(engines_.begin(), engines_.begin() + std::ssize(loads), loads.begin(), load);
-    return *engines_[std::min_element(loads.begin(), loads.end()) - loads.begin()];
 }
 
 int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &window)
 {
     count_unserved_windows(-1);
     Comm comm{call.comm};
-    auto outcome =
-        create_window(comm, call, parameters_, remote_atomics_, **start_once(), least_busy_engine());
+    const WorkerPool &pool = comm.is_shm_only() ? shm_only_ : with_ucx_;
+    // Deferred unlocks need all windows on one worker.
+    Engine &engine = may_defer_unlocks_ ? pool.first_engine() : pool.least_busy_engine();
+    auto outcome = create_window(comm, call, parameters_, remote_atomics_, *pool.runtime(), engine);
     if (const auto *report = std::get_if<ErrorReport>(&outcome)) {
         report_failure(comm, call, *report);
         return Status{report->reason}.error_class();
@@ -188,10 +203,8 @@ int Component::create(const nbx_creation_t &call, std::unique_ptr<Window> &windo
 unsigned Component::progress() noexcept
 {
     unsigned events = 0;
-    if (has_engines_.load(std::memory_order_acquire)) {
-        for (Engine *engine : engines_) {
-            events += engine->poll_and_complete_requests();
-        }
+    for (Engine *engine : Engine::running()) {
+        events += engine->poll_and_complete_requests();
     }
     return events;
 }
@@ -199,15 +212,14 @@ unsigned Component::progress() noexcept
 Totals Component::totals() const noexcept
 {
     Totals totals = earlier_;
-    if (!has_engines_.load(std::memory_order_acquire)) {
-        return totals;
-    }
-    for (Engine *engine : engines_) {
+    for (Engine *engine : Engine::running()) {
         for (std::size_t index = 0; index < counter_names.size(); ++index) {
             totals[index] += engine->counters().at(index);
         }
     }
-    totals.back() += (**runtime_)->wake_ups(); // NOLINT(bugprone-unchecked-optional-access): has engines
+    for (const Runtime *runtime : {with_ucx_.runtime(), shm_only_.runtime()}) {
+        totals.back() += runtime != nullptr ? runtime->wake_ups() : 0;
+    }
     return totals;
 }
 

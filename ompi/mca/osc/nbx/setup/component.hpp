@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/setup/reporting.hpp"
+#include "ompi/mca/osc/nbx/setup/worker_pool.hpp"
 #include "ompi/mca/osc/nbx/window/window.hpp"
 
 namespace nbx::osc {
@@ -15,41 +16,42 @@ public:
         : parameters_{parameters}, notice_{std::move(mistake)}, earlier_{earlier}
     {
     }
-    ~Component();
 
     // Both are collective.
     int query(const nbx_creation_t &call);
     int create(const nbx_creation_t &call, std::unique_ptr<Window> &window);
 
     bool is_everywhere(const Comm &comm);
-    unsigned progress() noexcept;
+    static unsigned progress() noexcept;
     Totals totals() const noexcept;
 
 private:
-    using Started = Result<std::shared_ptr<Runtime>>;
-
-    Started &start_once();
-    Engine &least_busy_engine();
+    Started &start_with_ucx();
+    Started &start_shm_only();
+    void begin_serving();
+    bool may_do_without_ucx(const Comm &comm) const;
+    Selection select(Comm &comm, bool needs_one_host);
     void read_remote_atomics();
+    void keep_notice(Reason notice, bool replaces_earlier = false);
     void read_defer_unlock(const Runtime &runtime);
     void count_unserved_windows(int change);
     void pass_on_notices(Comm &comm);
 
     nbx_parameters_t parameters_;
     RemoteAtomics remote_atomics_ = RemoteAtomics::automatic;
-    bool may_defer_unlocks_ = false;
+    std::atomic<bool> may_defer_unlocks_{false};
     std::atomic<int> unserved_windows_{0};
+    std::mutex notice_mutex_;
     std::optional<Reason> notice_;
     Totals earlier_;
 
     ModexReader modex_;
-    std::once_flag start_flag_;
-    std::optional<Started> runtime_;
-    // The runtime owns them. While pml/nbx keeps it running, UCX may still call back into an abandoned
-    // window, and from there into its engine.
-    std::vector<Engine *> engines_;
-    std::atomic<bool> has_engines_{false};
-    std::atomic<bool> has_unreported_notice_{false};
+    WorkerPool with_ucx_;
+    WorkerPool shm_only_; // for a crowded host's own windows
+    std::once_flag serving_flag_;
+    std::once_flag ucx_flag_;
+    std::atomic<bool> has_selected_with_ucx_{false};
+    std::atomic<bool> has_unreported_notice_{notice_.has_value()};
 };
 
 } // namespace nbx::osc

@@ -65,7 +65,7 @@ public:
         if (auto failure = make_control_block()) {
             return failure;
         }
-        auto failure = is_all_mapped() ? std::nullopt : offer_to_ucx();
+        auto failure = is_all_mapped() || !setup_.runtime.context() ? std::nullopt : offer_to_ucx();
         offer_network_atomics();
         return failure;
     }

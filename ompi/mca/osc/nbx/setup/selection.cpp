@@ -5,6 +5,8 @@
 #include "ompi/mca/osc/nbx/glue/services.h"
 #include "ompi/mca/osc/nbx/setup/host_gather.hpp"
 #include "ompi/mca/osc/nbx/wire/am_endpoint.hpp"
+#include "opal/mca/common/nbx/report/summary.h"
+#include <climits>
 
 namespace nbx::osc {
 namespace {
@@ -25,6 +27,8 @@ struct Votes {
     int lacks_shared_memory;
     int negated_priority;
     int wants_host_tables;
+    int needs_ucx = 1;
+    int lacks_ucx = 0;
 };
 
 RankView view_peers(const Comm &comm, Runtime &runtime, bool needs_one_host)
@@ -132,14 +136,48 @@ void remember(const Comm &comm, nbx_note_t note, int value)
     }
 }
 
+// Checks that our peers are local by trying only the next one.
+Votes vote_without_ucx(Comm &comm, Runtime *runtime, int priority, const SelectionRequest &request)
+{
+    Votes votes{0,
+                0,
+                request.has_notice ? 1 : 0,
+                0,
+                -priority,
+                request.wants_host_tables ? 1 : 0,
+                runtime == nullptr ? 1 : 0,
+                1};
+    if (runtime != nullptr) {
+        for (int rank = 0; rank < comm.size() && votes.has_unknown_peer == 0; ++rank) {
+            votes.has_unknown_peer = runtime->find_peer(comm.process(rank)) == nullptr ? 1 : 0;
+        }
+        const Peer *next = runtime->find_peer(comm.process((comm.rank() + 1) % comm.size()));
+        votes.objects = next != nullptr && runtime->shares_host_with(*next) ? 0 : 1;
+    }
+    return comm.maximum(votes);
+}
+
+// A malformed address leaves its process unknown.
+void meet_on_host(Comm &comm, Runtime &runtime)
+{
+    for (const Blob &packed : comm.gather_blobs(runtime.self().pack())) {
+        if (auto address = PeerAddress::unpack(packed)) {
+            runtime.peers().add_as_local(std::move(*address));
+        }
+    }
+}
+
 } // namespace
 
-Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, const SelectionRequest &request)
+Selection agree(Comm &comm, Started &runtime, const SelectionRequest &request)
 {
     const bool needs_one_host = request.needs_one_host;
     RankView view =
         runtime ? view_peers(comm, **runtime, needs_one_host) : RankView{runtime.reason(), false, {}};
     Votes votes = vote(comm, view, request);
+    if (votes.lacks_ucx != 0) {
+        votes = vote(comm, view, request); // those ranks have now started it too
+    }
     if (votes.wants_host_tables != 0) {
         remember(comm, NBX_NOTE_HOST_TABLES, 1);
     }
@@ -152,9 +190,38 @@ Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, const Sel
         return {comm.gather_errors(view.objection)};
     }
     (*runtime)->peers().evict_books();
+    if (comm.is_shm_only()) {
+        remember(comm, NBX_NOTE_SHM_ONLY,
+                 0); // for another flavour, a rank has become unable to do without UCX
+    }
     remember(comm, note_for(needs_one_host), -votes.negated_priority);
     return {std::nullopt, -votes.negated_priority, view.priority, votes.has_notice != 0,
             votes.lacks_shared_memory != 0 ? comm.gather_errors(view.unshared) : std::nullopt};
+}
+
+std::optional<Selection> agree_without_ucx(Comm &comm, Started &shm_only, Started *with_ucx, int set_priority,
+                                           const SelectionRequest &request)
+{
+    Runtime *runtime = shm_only && (with_ucx == nullptr || *with_ucx) ? shm_only->get() : nullptr;
+    int priority = set_priority >= 0 ? set_priority : INT_MAX;
+    if (with_ucx != nullptr && *with_ucx) {
+        priority = (**with_ucx)->priority(client_id, false).value;
+    }
+    Votes votes = vote_without_ucx(comm, runtime, priority, request);
+    if (runtime != nullptr && votes.needs_ucx == 0 && votes.has_unknown_peer != 0) {
+        meet_on_host(comm, *runtime);
+        votes = vote_without_ucx(comm, runtime, priority, request);
+    }
+    if (votes.needs_ucx != 0 || votes.objects != 0 || votes.has_unknown_peer != 0 || comm.failure()) {
+        return std::nullopt;
+    }
+    if (votes.wants_host_tables != 0) {
+        remember(comm, NBX_NOTE_HOST_TABLES, 1);
+    }
+    remember(comm, NBX_NOTE_SHM_ONLY, 1);
+    remember(comm, note_for(request.needs_one_host), -votes.negated_priority);
+    note_transport("shared memory");
+    return Selection{std::nullopt, -votes.negated_priority, nullptr, votes.has_notice != 0};
 }
 
 std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexcept
@@ -166,6 +233,10 @@ std::optional<int> earlier_priority(const Comm &comm, bool needs_one_host) noexc
 
 std::string describe(const Selection &selection)
 {
+    if (selection.own == nullptr) {
+        return text("priority ", selection.priority,
+                    ": all ranks are on this host, so only rank 0 has asked UCX");
+    }
     const bool is_ours = selection.priority == selection.own->value;
     return text("priority ", selection.priority, ": ",
                 is_ours ? "" : "another rank's is lower than ours, where ", selection.own->basis);

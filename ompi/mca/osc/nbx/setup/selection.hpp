@@ -6,10 +6,12 @@
 
 namespace nbx::osc {
 
+using Started = Result<std::shared_ptr<Runtime>>;
+
 struct Selection {
     std::optional<ErrorReport> report;
     int priority = 0;
-    const Priority *own = nullptr; // this rank's, which may be higher
+    const Priority *own = nullptr; // this rank's, which may be higher; null without UCX
     bool someone_has_notice = false;
     std::optional<ErrorReport> unshared{}; // ranks of one host that cannot share memory
 };
@@ -24,7 +26,13 @@ struct SelectionRequest {
 // Collective. Open MPI lets each rank choose a component alone, so the ranks agree on one result here: the
 // lowest priority among them, or what keeps any of them from serving. Ranks that do not know each other yet
 // exchange their peer addresses. If all do know each other, this is one allreduce.
-Selection agree(Comm &comm, Result<std::shared_ptr<Runtime>> &runtime, const SelectionRequest &request);
+Selection agree(Comm &comm, Started &runtime, const SelectionRequest &request);
+
+// Collective, for ranks of one host that would rather not start UCX. Only rank 0 brings `with_ucx`, and the
+// priority comes from there, or from a rank whose `set_priority` is not negative. Nothing if any rank needs
+// UCX or has found a fault: then all go on to agree(), which says why. Some may be in there already.
+std::optional<Selection> agree_without_ucx(Comm &comm, Started &shm_only, Started *with_ucx, int set_priority,
+                                           const SelectionRequest &request);
 
 // The priority that the ranks have agreed on before. It is kept with the communicator, so all of them find it
 // or none does, even while other threads make windows.

@@ -87,14 +87,13 @@ Status lock_remaining_ranks(Window &window)
 
 } // namespace
 
-Status keep_lock_order(const Window &window, const char *call)
+Status keep_lock_order(const char *call)
 {
-    for (const auto &worker : window.runtime().workers()) {
-        auto &engine = *static_cast<Engine *>(worker->client(client_id));
-        if (engine.lock_order().may_have_any()) [[unlikely]] {
-            const std::lock_guard locked{*worker};
-            engine.enter(call);
-            if (const auto last = engine.lock_order().take_for_this_thread()) {
+    for (Engine *engine : Engine::running()) {
+        if (engine->lock_order().may_have_any()) [[unlikely]] {
+            const std::lock_guard locked{engine->worker()};
+            engine->enter(call);
+            if (const auto last = engine->lock_order().take_for_this_thread()) {
                 return last->target != nullptr ? last->target->outgoing.wait_for_grant()
                                                : lock_remaining_ranks(*last->window);
             }

@@ -9,7 +9,7 @@ namespace nbx::osc {
 
 // Waits for the calling thread's previous lock; see LockOrder. Unlike the others, it is called without a
 // worker lock, since that lock's window may be on another worker.
-Status keep_lock_order(const Window &window, const char *call);
+Status keep_lock_order(const char *call);
 
 Status lock(Window &window, int rank, LockType type, bool check);
 Status unlock(Window &window, int rank);

@@ -16,8 +16,11 @@ Status check_flavor(const Window &window)
 // Where this fails, messages still reach the region.
 void try_to_register(const Window &window, ExposedRegion &region)
 {
-    if (auto registration =
-            window.runtime().context().register_memory(pointer_to(region.start), region.size)) {
+    const Context &context = window.runtime().context();
+    if (!context) {
+        return;
+    }
+    if (auto registration = context.register_memory(pointer_to(region.start), region.size)) {
         region.registration = std::move(*registration);
     }
 }

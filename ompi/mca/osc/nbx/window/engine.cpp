@@ -5,10 +5,42 @@
 #include "ompi/mca/osc/nbx/window/dynamic.hpp"
 #include "ompi/mca/osc/nbx/window/stall_report.hpp"
 #include "ompi/mca/osc/nbx/window/window.hpp"
+#include "opal/mca/common/nbx/runtime/runtime.hpp"
+#include <algorithm>
+#include <mutex>
 
 namespace nbx::osc {
 
 namespace {
+
+// Entries are only appended while other threads may read.
+class EngineList {
+public:
+    std::span<Engine *const> all() const noexcept
+    {
+        return {engines_.data(), count_.load(std::memory_order_acquire)};
+    }
+    void add(Engine *engine) noexcept
+    {
+        const std::lock_guard lock{mutex_};
+        assert(count_ < engines_.size());
+        engines_[count_] = engine;
+        ++count_;
+    }
+    void remove(Engine *engine) noexcept
+    {
+        const std::lock_guard lock{mutex_};
+        count_ = std::remove(engines_.data(), engines_.data() + count_, engine) - engines_.data();
+    }
+
+private:
+    std::mutex mutex_;
+    std::array<Engine *, std::size_t{2} * max_workers>
+        engines_{}; // of the runtime with UCX, and the one without
+    std::atomic<std::size_t> count_{0};
+};
+
+constinit EngineList running_engines;
 
 void hear_of_failure(const Window &window, const Target &sender)
 {
@@ -82,12 +114,24 @@ Engine::Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept : Po
     }
     const std::lock_guard locked{worker};
     worker.set_client(client_id, this);
+    running_engines.add(this);
+}
+
+Engine::~Engine()
+{
+    running_engines.remove(this);
+}
+
+std::span<Engine *const> Engine::running() noexcept
+{
+    return running_engines.all();
 }
 
 void Engine::stop() noexcept
 {
     const std::lock_guard locked{worker()};
     worker().set_client(client_id, nullptr);
+    running_engines.remove(this);
 }
 
 WindowId Engine::reserve_id()

@@ -14,7 +14,11 @@ class Engine final : public Poller {
 public:
     // The constructor and stop() take the lock themselves.
     Engine(Worker &worker, const nbx_parameters_t &parameters) noexcept;
+    ~Engine();
     void stop() noexcept;
+
+    // The process's engines that have not been stopped. This needs no lock, since they stop only at shutdown.
+    static std::span<Engine *const> running() noexcept;
 
     LockOrder &lock_order() noexcept { return lock_order_; }
     DeferredUnlock &deferred_unlock() noexcept { return deferred_unlock_; }

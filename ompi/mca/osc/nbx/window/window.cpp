@@ -61,6 +61,7 @@ void Window::close() noexcept
     for (const auto &target : contacts_) {
         engine().unwatch(target->inbox);
         target->outgoing.abandon();
+        target->info.am.channel().release();
     }
 }
 
@@ -81,6 +82,7 @@ Target &Window::first_contact(int rank)
         return make_target(rank);
     }));
     targets_[rank] = contacts_.back().get();
+    targets_[rank]->info.am.channel().hold();
     return *contacts_.back();
 }
 

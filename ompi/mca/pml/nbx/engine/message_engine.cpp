@@ -108,11 +108,15 @@ Connection &MessageEngine::connection_to(const Peer &peer, std::uint32_t index)
     if (job_of(peer.name) != job_of(worker().id().process)) {
         has_met_other_job_.store(true, std::memory_order_relaxed);
     }
-    Channel &channel = worker().borrow_channel(peer, index);
+    Channel &channel = worker().channel(peer, index);
     if (!channel.uses_shm_queue()) {
         depend_on_ucx();
     }
-    return connections_.try_emplace({peer.name, index}, shared_, channel).first->second;
+    const auto [entry, is_new] = connections_.try_emplace({peer.name, index}, shared_, channel);
+    if (is_new) {
+        channel.hold();
+    }
+    return entry->second;
 }
 
 Connection *MessageEngine::find_connection(const wire::WorkerName &name) noexcept
@@ -142,10 +146,11 @@ void MessageEngine::release_peers(const std::function<bool(nbx_process_name_t)> 
         const Connection &connection = entry.second;
         const bool ends = is_gone(entry.first.process) && connection.is_idle();
         if (ends) {
-            connection.channel().rest();
+            connection.channel().release();
         }
         return ends;
     });
+    worker().rest_channels(is_gone);
 }
 
 void MessageEngine::for_each_unfinished(const std::function<void(const Operation &)> &visit) const

@@ -76,7 +76,8 @@ std::optional<Reason> ProgressThread::open_descriptors(const Context &context, c
         return system_failure("creating the progress thread's timer");
     }
     wakeup_socket_ = WakeupSocket::open(context.transports());
-    return needs_wakeup_worker(context, job, wakeup_socket_) ? wakeup_.emplace().open(context) : std::nullopt;
+    return context && needs_wakeup_worker(context, job, wakeup_socket_) ? wakeup_.emplace().open(context)
+                                                                        : std::nullopt;
 }
 
 std::optional<Reason> ProgressThread::spawn()
@@ -158,7 +159,8 @@ void ProgressThread::serve() noexcept
         }
     }
     const auto is_wanted_by_program = [](Worker *worker) { return worker->is_wanted_by_program(); };
-    auto deadline = Clock::now();
+    auto deadline = Clock::now() + progress_thread_linger; // a wake-up may be ahead of its message
+
     unsigned rounds = 0;
     do {
         // Steady traffic can keep this loop running, while a new local peer waits for our shared heap.

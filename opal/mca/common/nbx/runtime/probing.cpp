@@ -47,6 +47,13 @@ std::optional<Reason> Runtime::try_to_connect(const Peer &peer)
     return endpoint ? std::nullopt : std::optional{endpoint.reason()};
 }
 
+bool Runtime::shares_host_with(const PeerAddress &peer) const
+{
+    return peer.kernel_id == self_.kernel_id && peer.pid_namespace != 0 &&
+           peer.pid_namespace == self_.pid_namespace && reopen(peer.heap) &&
+           (!peer.socket || LocalSocket::is_reachable(peer.socket));
+}
+
 Reason Runtime::explain_unshared(const Peer &peer, int rank)
 {
     const Reason &why = *peer.why_not_local;

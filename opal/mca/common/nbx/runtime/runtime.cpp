@@ -61,9 +61,9 @@ unsigned descriptors_needed(unsigned workers) noexcept
 unsigned worker_count(int wanted, bool thread_multiple) noexcept
 {
     constexpr int max_by_default = 4;
-    constexpr int limit = 64;
+
     if (wanted > 0) {
-        return std::min(wanted, limit);
+        return std::min(wanted, max_workers);
     }
     cpu_set_t cores;
     if (!thread_multiple || sched_getaffinity(0, sizeof cores, &cores) != 0) {
@@ -72,16 +72,21 @@ unsigned worker_count(int wanted, bool thread_multiple) noexcept
     return std::clamp(CPU_COUNT(&cores), 1, max_by_default);
 }
 
-RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters, std::size_t job_size)
+RuntimeSettings settings_of_process(const nbx_shared_parameters_t &parameters, std::size_t job_size)
 {
-    if (parameters.opal_mem_hooks) {
-        nbx_forward_memory_releases();
-    }
     RuntimeSettings settings{nbx_own_name(), nbx_host_name(),
                              worker_count(parameters.workers, nbx_thread_multiple()), parameters.shortcuts,
                              parameters.progress_thread};
     settings.job = {job_size, nbx_local_peer_count() + std::size_t{1}};
     return settings;
+}
+
+RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters, std::size_t job_size)
+{
+    if (parameters.opal_mem_hooks) {
+        nbx_forward_memory_releases();
+    }
+    return settings_of_process(parameters, job_size);
 }
 
 Result<std::shared_ptr<Runtime>> Runtime::acquire(const RuntimeSettings &settings)
@@ -159,6 +164,15 @@ Result<std::shared_ptr<Runtime>> Runtime::create(const RuntimeSettings &settings
     return runtime;
 }
 
+Result<std::shared_ptr<Runtime>> Runtime::create_shm_only(const RuntimeSettings &settings)
+{
+    auto runtime = std::make_shared<Runtime>(Context{}, settings);
+    if (auto failure = runtime->start({})) {
+        return *failure;
+    }
+    return runtime;
+}
+
 std::optional<Reason> Runtime::add_client(const Preferences &preferences)
 {
     const std::lock_guard lock{cache_mutex_};
@@ -168,7 +182,7 @@ std::optional<Reason> Runtime::add_client(const Preferences &preferences)
 
 std::optional<Reason> Runtime::start(const std::string &choices)
 {
-    static std::uint32_t incarnations = 0;
+    static std::atomic<std::uint32_t> incarnations{0};
     const std::uint32_t incarnation = ++incarnations;
     auto file = HeapFile::of_process();
     if (!file) {
@@ -271,7 +285,7 @@ void Runtime::close_endpoints()
     auto deadline = std::chrono::steady_clock::now() + close_timeout;
     spin_until([&] {
         for (const auto &worker : workers_) {
-            if (ucp_worker_progress(worker->get()) != 0) {
+            if (worker->has_ucx() && ucp_worker_progress(worker->get()) != 0) {
                 deadline = std::chrono::steady_clock::now() + close_timeout;
             }
         }

@@ -31,10 +31,13 @@ struct RuntimeSettings {
     std::size_t ucx_workers_on_host() const noexcept { return (local_pids.size() + 1) * ucx_workers(); }
 };
 
+inline constexpr int max_workers = 64;
+
 // `wanted` is 0 or less for the default.
 unsigned worker_count(int wanted, bool thread_multiple) noexcept;
 
-// Returns this process's settings, and installs the memory hooks if the parameters ask for them.
+RuntimeSettings settings_of_process(const nbx_shared_parameters_t &parameters, std::size_t job_size);
+// The same before UCX is started: it also installs the memory hooks if the parameters ask for them.
 RuntimeSettings prepare_process(const nbx_shared_parameters_t &parameters, std::size_t job_size);
 
 // The UCP context, workers, shared heap, peers and progress thread that a process's clients share.
@@ -43,6 +46,9 @@ public:
     // Returns the process's runtime, which the first client creates with its settings and the last one
     // destroys. Of a later client's settings, only the preferences count.
     static Result<std::shared_ptr<Runtime>> acquire(const RuntimeSettings &settings);
+    // Makes another runtime, which has no UCX and so reaches only local peers. It starts in a fraction of the
+    // time, opens no network device, and belongs to the caller alone.
+    static Result<std::shared_ptr<Runtime>> create_shm_only(const RuntimeSettings &settings);
 
     Runtime(Context context, RuntimeSettings settings) noexcept
         : context_{std::move(context)}, settings_{std::move(settings)}
@@ -68,6 +74,10 @@ public:
     // `peer` may come from PeerTable::glance.
     std::optional<Reason> probe(const Peer &peer, int rank);
 
+    // Whether we can map that process's memory, copy to it by its id, and wake it. The kernel's rules for
+    // these are transitive. So if each
+    // rank of a ring passes for the next, all pass for each other.
+    bool shares_host_with(const PeerAddress &peer) const;
     // What to tell the user about a peer on this host whose memory cannot be mapped.
     static Reason explain_unshared(const Peer &peer, int rank);
 

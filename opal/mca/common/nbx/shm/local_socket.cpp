@@ -176,6 +176,12 @@ bool LocalSocket::wake(const Address &address) noexcept
            errno == EAGAIN;
 }
 
+bool LocalSocket::is_reachable(const Address &address) noexcept
+{
+    const Name name = name_of(address);
+    return connect(new_socket().get(), name.get(), name.size) == 0;
+}
+
 void LocalSocket::serve_while_requesting(const Descriptor &file) const noexcept
 {
     served_socket = this;

@@ -32,6 +32,8 @@ public:
 
     // False if the socket cannot be reached, as from another network namespace. Never waits.
     static bool wake(const Address &address) noexcept;
+    // The same test, but it sends nothing.
+    static bool is_reachable(const Address &address) noexcept;
     static Result<Descriptor> request_file(const Address &address);
     // The thread that serves this socket calls this once. It then goes on serving while it waits for a file
     // itself, or two such threads could wait for each other.

@@ -12,6 +12,10 @@ namespace {
 // We do not ask for peer error handling, because UCX would then drop its shared-memory transports.
 Result<ucp_ep_h> connect(ucp_worker_h worker, const Blob &address, const Peer &peer)
 {
+    if (worker == nullptr) {
+        return Reason{Cause::no_shared_memory, "connecting to a process on " + peer.host_name,
+                      "its queue is not mapped"};
+    }
     const LogCapture log;
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
@@ -209,7 +213,7 @@ bool Channel::wake_by_datagram(std::chrono::steady_clock::duration silence) noex
 void Channel::rest()
 {
     assert(worker_.is_locked());
-    if (is_kept_connected_ || !drained()) {
+    if (holders_ != 0 || is_resting_ || !drained()) {
         return;
     }
     is_resting_ = true;

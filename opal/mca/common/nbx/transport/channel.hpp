@@ -131,12 +131,14 @@ public:
 
     // Starts closing the endpoints, and adds the requests to wait for to `closing`.
     void close(std::vector<RequestHandle> &closing);
-    // Gives up the endpoints and the mappings, unless the channel is kept connected. It must be drained().
+    // Gives up the endpoints and the mappings, unless the channel is held or is not drained().
     // The sequence numbers stay, so the peer need not know.
     void rest();
     void resume(SharedBytes queue) noexcept;
     bool is_resting() const noexcept { return is_resting_; }
-    void keep_connected() noexcept { is_kept_connected_ = true; }
+    // Each hold needs a release.
+    void hold() noexcept { ++holders_; }
+    void release() noexcept { --holders_; }
 
 private:
     static const ucp_request_param_t immediate_only;
@@ -158,7 +160,7 @@ private:
     const Peer &peer_;
     std::uint32_t index_;
     std::optional<bool> has_atomic_lane_;
-    bool is_kept_connected_ = false;
+    std::uint32_t holders_ = 0;
     bool is_resting_ = false;
     // The worker destroys the endpoints that close() did not reach.
     ucp_ep_h endpoint_ = nullptr;

@@ -104,6 +104,16 @@ Peer &PeerTable::add(PeerAddress address, const PeerAddress &self)
     return known != nullptr && known->incarnation == peer.incarnation ? *known : keep(std::move(peer));
 }
 
+void PeerTable::add_as_local(PeerAddress address)
+{
+    const std::lock_guard lock{mutex_};
+    if (const Peer *known = find_made(address.name);
+        known == nullptr || known->incarnation != address.incarnation) {
+        const FileAddress heap = address.heap;
+        keep({std::move(address), std::make_unique<SharedHeapView>(heap), nullptr, heap.pid});
+    }
+}
+
 std::shared_ptr<const Peer> PeerTable::glance(nbx_process_name_t name) const
 {
     const std::lock_guard lock{mutex_};

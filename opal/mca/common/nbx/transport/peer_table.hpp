@@ -18,6 +18,9 @@ public:
     // Null for an unknown process. This never waits for another process.
     Peer *find(nbx_process_name_t name);
     Peer &add(PeerAddress address, const PeerAddress &self);
+    // Takes the process for a local peer without trying. The caller must make sure of that before any
+    // contact.
+    void add_as_local(PeerAddress address);
 
     // These make no lasting Peer, so they suit a loop over all ranks.
     std::shared_ptr<const Peer> glance(nbx_process_name_t name) const;

@@ -39,7 +39,7 @@ Result<std::unique_ptr<Worker>> Worker::create(const Context &context, SharedHea
         return queue.reason();
     }
     worker->queue_block_ = std::move(*queue);
-    auto ucp = UcpWorker::create(context, on_active_message, worker.get());
+    auto ucp = context ? UcpWorker::create(context, on_active_message, worker.get()) : UcpWorker{};
     if (!ucp) {
         return ucp.reason();
     }
@@ -48,13 +48,6 @@ Result<std::unique_ptr<Worker>> Worker::create(const Context &context, SharedHea
 }
 
 Channel &Worker::channel(const Peer &peer, std::uint32_t index)
-{
-    Channel &channel = borrow_channel(peer, index);
-    channel.keep_connected();
-    return channel;
-}
-
-Channel &Worker::borrow_channel(const Peer &peer, std::uint32_t index)
 {
     assert(is_locked() && index < peer.queues.size());
     const WorkerId remote{peer.name, peer.incarnation, index};
@@ -67,7 +60,16 @@ Channel &Worker::borrow_channel(const Peer &peer, std::uint32_t index)
     return channels_.try_emplace(remote, *this, peer, index, map_queue(peer, index)).first->second;
 }
 
-SharedBytes Worker::map_queue(const Peer &peer, std::uint32_t index) const
+void Worker::rest_channels(const std::function<bool(nbx_process_name_t)> &is_gone)
+{
+    for (auto &[remote, channel] : channels_) {
+        if (is_gone(remote.process)) {
+            channel.rest();
+        }
+    }
+}
+
+SharedBytes Worker::map_queue(const Peer &peer, std::uint32_t index)
 {
     // UCX would run the handler of a message to ourselves inside the call that sends it.
     if (peer.name == id_.process && index == id_.index) {
@@ -77,6 +79,9 @@ SharedBytes Worker::map_queue(const Peer &peer, std::uint32_t index) const
         return nullptr;
     }
     auto mapped = peer.memory->map(peer.queues[index]);
+    if (!mapped && !has_ucx()) {
+        fail(mapped.reason()); // there is no other way to the peer
+    }
     return mapped ? std::move(*mapped) : nullptr;
 }
 
@@ -115,7 +120,7 @@ inline unsigned Worker::poll_ucx() noexcept
     } else if (ucx_users_.load(std::memory_order_relaxed) == 0 && ++polls_ % polls_between_ucx != 0) {
         return 0;
     }
-    const unsigned events = ucp_worker_progress(get());
+    const unsigned events = has_ucx() ? ucp_worker_progress(get()) : 0;
     if (events != 0) {
         expect_ucx_traffic();
     }

@@ -8,6 +8,7 @@
 #include "opal/mca/common/nbx/ucx/ucp_worker.hpp"
 
 #include <chrono>
+#include <functional>
 
 namespace nbx {
 
@@ -28,6 +29,7 @@ protected:
 // A UCP worker, a shared-memory queue, and the channels to peers. Most calls need the worker lock.
 class alignas(false_sharing_range) Worker : public WorkerLock {
 public:
+    // With an empty context the worker has no UCP worker, and reaches only local peers.
     static Result<std::unique_ptr<Worker>> create(const Context &context, SharedHeap &heap,
                                                   const WorkerId &id, bool shortcuts);
 
@@ -43,16 +45,16 @@ public:
     bool has_ucx_users() const noexcept { return ucx_users_.load(std::memory_order_relaxed) != 0; }
     bool wants_timed_poll() const noexcept { return timed_poll_clients_.load() != 0; }
 
+    bool has_ucx() const noexcept { return ucp_.handle != nullptr; }
     ucp_worker_h get() const noexcept { return ucp_.handle.get(); }
     void set_client(ClientId client_id, Client *client) noexcept
     {
         assert(is_locked());
         clients_[static_cast<std::size_t>(client_id)] = client;
     }
-    // The channel stays connected as long as the worker exists.
+    // The channel lasts as long as the worker. A client that keeps its endpoint or queue in use must hold it.
     Channel &channel(const Peer &peer, std::uint32_t index);
-    // The same channel, for a client that calls Channel::rest when it no longer needs it.
-    Channel &borrow_channel(const Peer &peer, std::uint32_t index);
+    void rest_channels(const std::function<bool(nbx_process_name_t)> &is_gone);
     MessagePtr new_message(ClientId client_id)
     {
         assert(is_locked());
@@ -109,7 +111,7 @@ private:
 
     static unsigned bit_of(ClientId client_id) noexcept { return 1U << static_cast<unsigned>(client_id); }
     ShmQueue &queue() const noexcept { return *reinterpret_cast<ShmQueue *>(queue_block_.data()); }
-    SharedBytes map_queue(const Peer &peer, std::uint32_t index) const;
+    SharedBytes map_queue(const Peer &peer, std::uint32_t index);
     unsigned poll_queue();
     unsigned poll_ucx() noexcept;
     void deliver(std::size_t client_id, Bytes message);

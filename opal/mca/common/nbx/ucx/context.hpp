@@ -57,6 +57,8 @@ public:
     static Result<Context> create(const std::string &transports = {}, bool uses_rendezvous = false,
                                   const JobSize &job = {});
 
+    // False for a default-constructed one, which stands for "no UCX" and has no transports.
+    explicit operator bool() const noexcept { return handle_ != nullptr; }
     ucp_context_h get() const noexcept { return handle_.get(); }
     const std::vector<Transport> &transports() const noexcept { return transports_; }
     // Leaks the context. That is needed if one of its workers could not be destroyed.

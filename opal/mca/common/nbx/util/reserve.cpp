@@ -20,7 +20,11 @@ std::atomic<void *> reserve{MAP_FAILED};
 MemoryReserve::MemoryReserve() noexcept
 {
     prepare_thread();
-    reserve = mmap(nullptr, reserve_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *const earlier = reserve.exchange(
+        mmap(nullptr, reserve_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (earlier != MAP_FAILED) {
+        munmap(earlier, reserve_bytes);
+    }
 }
 
 bool MemoryReserve::spend() noexcept
