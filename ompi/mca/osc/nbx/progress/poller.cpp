@@ -36,6 +36,16 @@ unsigned Poller::poll_items(WatchList &list, const Clock::time_point *now)
     return events;
 }
 
+// Where ranks share cores, a silent target more likely waits for one.
+bool Poller::may_wake_early(Clock::time_point now) noexcept
+{
+    if (now - last_early_wakeup_ < WakeupTimer::max_delay || nbx_ranks_outnumber_cores()) {
+        return false;
+    }
+    last_early_wakeup_ = now;
+    return true;
+}
+
 void Poller::check_stalls() noexcept
 {
     const std::vector<Pollable *> &items = waiting_.items();

@@ -6,6 +6,7 @@
 #include "ompi/mca/osc/nbx/base/status.hpp"
 #include "ompi/mca/osc/nbx/progress/pollable.hpp"
 #include "ompi/mca/osc/nbx/progress/stall.hpp"
+#include "ompi/mca/osc/nbx/progress/wakeup_timer.hpp"
 #include "opal/mca/common/nbx/progress/wait.hpp"
 
 namespace nbx::osc {
@@ -77,6 +78,9 @@ public:
 
     unsigned progress() final;
 
+    // A true answer counts as such a wake-up.
+    bool may_wake_early(Clock::time_point now) noexcept;
+
 protected:
     ~Poller() = default;
 
@@ -104,6 +108,7 @@ private:
     unsigned choose_ticks_between_polls() noexcept;
 
     Worker &worker_;
+    Clock::time_point last_early_wakeup_;
     // Threads share these without a lock, since a lost update only moves a poll.
     std::atomic<unsigned> ticks_{0};
     std::atomic<unsigned> next_slow_tick_{0};

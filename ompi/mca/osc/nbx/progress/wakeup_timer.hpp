@@ -15,9 +15,8 @@ public:
     static constexpr std::chrono::microseconds first_delay{200};
     static constexpr std::chrono::microseconds max_delay{12'800};
 
-    // A local target that is in MPI answers one batch much sooner than this. In case it is only slow, such an
-    // early wake-up is
-    // sent at most once in `max_delay`.
+    // A local target that is in MPI answers one batch much sooner than this. It may only be slow, so a worker
+    // sends such an early wake-up at most once in `max_delay`.
     static constexpr std::chrono::microseconds local_delay{20};
 
     // `heartbeat` changes whenever the target has done something for us. A long transfer is silent for a

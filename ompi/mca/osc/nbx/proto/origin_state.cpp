@@ -128,8 +128,8 @@ void OriginState::wake_if_overdue(Clock::time_point now)
         peer.am.trace("wakes the progress thread");
         channel.wake(now, wakeup_timer_.delay() / 2, wakeup_timer_.silence(now));
     } else if (channel.uses_shm_queue() && outbox.sent() == outbox.acked() + 1 &&
-               wakeup_timer_.silence(now) > WakeupTimer::local_delay && !nbx_ranks_outnumber_cores()) {
-        channel.wake(now, WakeupTimer::max_delay, {});
+               wakeup_timer_.silence(now) > WakeupTimer::local_delay && poller().may_wake_early(now)) {
+        channel.wake_local_peer();
     }
 }
 

@@ -85,6 +85,11 @@ bool may_attach_to(std::int32_t pid) noexcept
     return process_vm_readv(pid, &local, 1, &remote, 1, 0) >= 0 || errno == EFAULT || errno == ESRCH;
 }
 
+bool attaching_needs_consent()
+{
+    return number_in_file("/proc/sys/kernel/yama/ptrace_scope", 0) == 1;
+}
+
 // Only a stack buffer is used, since there may be no mapping left for the heap to grow into.
 std::uint64_t count_mappings() noexcept
 {
@@ -252,8 +257,13 @@ bool may_attach(std::span<const std::int32_t> pids)
     }
     // With ptrace_scope 1, a process becomes attachable only once it initialises UCX, which a peer may not
     // have done yet. Opening its files in /proc passes the same permission checks, except Yama's.
-    const bool is_too_early = number_in_file("/proc/sys/kernel/yama/ptrace_scope", 0) == 1;
+    const bool is_too_early = attaching_needs_consent();
     return std::all_of(pids.begin(), pids.end(), is_too_early ? may_open_files_of : may_attach_to);
+}
+
+bool needs_ucx_to_attach(std::int32_t pid)
+{
+    return !may_attach_to(pid) && attaching_needs_consent();
 }
 
 bool may_likely_attach()

@@ -42,5 +42,8 @@ bool is_writable(std::uintptr_t start, std::uint64_t size);
 bool may_attach(std::span<const std::int32_t> pids);
 // The same for processes whose ids are not known, judged from this one.
 bool may_likely_attach();
+// With Yama's ptrace_scope 1 a process must consent to cross-memory attach. UCX does that as it starts, and
+// so mostly does Open MPI's shared-memory transport. This says that nothing has done so in that process.
+bool needs_ucx_to_attach(std::int32_t pid);
 
 } // namespace nbx

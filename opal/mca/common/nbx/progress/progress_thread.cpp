@@ -159,7 +159,9 @@ void ProgressThread::serve() noexcept
         }
     }
     const auto is_wanted_by_program = [](Worker *worker) { return worker->is_wanted_by_program(); };
-    auto deadline = Clock::now() + progress_thread_linger; // a wake-up may be ahead of its message
+    // A peer that we served last time sends its next wake-up ahead of its message.
+    const bool expects_message = std::exchange(has_served_, false) && !locked_workers_.empty();
+    auto deadline = Clock::now() + (expects_message ? progress_thread_linger : Clock::duration{});
 
     unsigned rounds = 0;
     do {
@@ -169,6 +171,7 @@ void ProgressThread::serve() noexcept
         }
         for (Worker *worker : locked_workers_) {
             if (worker->poll() != 0) {
+                has_served_ = true;
                 deadline = Clock::now() + progress_thread_linger;
             }
         }

@@ -45,6 +45,7 @@ private:
 
     std::span<const std::unique_ptr<Worker>> workers_;
     std::vector<Worker *> locked_workers_;
+    bool has_served_ = false; // at the last wake-up
     const Descriptor *shared_memory_ = nullptr;
     LocalSocket socket_;
     PollTimer timer_;

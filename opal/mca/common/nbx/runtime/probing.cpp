@@ -51,7 +51,7 @@ bool Runtime::shares_host_with(const PeerAddress &peer) const
 {
     return peer.kernel_id == self_.kernel_id && peer.pid_namespace != 0 &&
            peer.pid_namespace == self_.pid_namespace && reopen(peer.heap) &&
-           (!peer.socket || LocalSocket::is_reachable(peer.socket));
+           !needs_ucx_to_attach(peer.heap.pid) && (!peer.socket || LocalSocket::is_reachable(peer.socket));
 }
 
 Reason Runtime::explain_unshared(const Peer &peer, int rank)

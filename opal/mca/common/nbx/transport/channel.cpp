@@ -199,7 +199,7 @@ bool Channel::wake_by_datagram(std::chrono::steady_clock::duration silence) noex
 {
     constexpr std::chrono::milliseconds time_to_wake{1};
     constexpr unsigned max_unanswered = 12;
-    if (peer_.is_local() && peer_.socket && LocalSocket::wake(peer_.socket)) {
+    if (wake_local_peer()) {
         return true;
     }
     unanswered_datagrams_ += silence > time_to_wake ? 1 : 0;

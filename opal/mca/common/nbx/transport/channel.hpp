@@ -112,6 +112,12 @@ public:
     void wake(std::chrono::steady_clock::time_point now, std::chrono::microseconds min_gap,
               std::chrono::steady_clock::duration silence);
 
+    // An extra wake-up, which does not count for `min_gap`.
+    bool wake_local_peer() const noexcept
+    {
+        return peer_.is_local() && peer_.socket && LocalSocket::wake(peer_.socket);
+    }
+
     // A peer whose progress thread gave the last answer is probably still computing. So the next request
     // wakes it at once, unless that thread is still polling.
     void note_answer(bool is_from_progress_thread) noexcept
