@@ -19,6 +19,8 @@ struct Assignment {
 
 using Assignments = std::map<std::string, Assignment>;
 
+constexpr std::string_view blanks = " \t\r\f\v";
+
 // A misspelling may lie in the component's name too, as in osc_nxb_priority.
 bool is_meant_for_nbx(const std::string &name)
 {
@@ -30,27 +32,63 @@ bool is_meant_for_nbx(const std::string &name)
            std::is_permutation(component.begin(), component.end(), nbx.begin(), nbx.end());
 }
 
-// Open MPI takes "NAME = VALUE", and "--mca NAME VALUE" as often as it fits on a line.
-std::vector<Variable> assignments_in(std::string line)
+void skip_blanks(std::string_view &line) noexcept
+{
+    line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+}
+
+std::string take_word(std::string_view &line)
+{
+    skip_blanks(line);
+    std::string word{line.substr(0, line.find_first_of(blanks))};
+    line.remove_prefix(word.size());
+    return word;
+}
+
+// Returns whether anything is left of the line. A /* comment may go on over several.
+bool skip_comments(std::string_view &line, bool &is_in_comment) noexcept
+{
+    for (;; is_in_comment = !is_in_comment) {
+        skip_blanks(line);
+        if (!is_in_comment && !line.starts_with("/*")) {
+            return !line.empty() && !line.starts_with('#') && !line.starts_with("//");
+        }
+        const std::size_t mark = is_in_comment ? line.find("*/") : 0;
+        if (mark == std::string_view::npos) {
+            return false;
+        }
+        line.remove_prefix(mark + 2);
+    }
+}
+
+// The value is the rest of the line, even where that looks like a comment.
+std::vector<Variable> plain_assignment_in(std::string_view line)
 {
     const std::size_t sign = line.find('=');
-    const Names words = items_of(line);
-    if (words.empty() || words.front().starts_with('#') || words.front().starts_with("//")) {
+    const Names name = items_of(std::string{line.substr(0, sign)});
+    if (sign == std::string_view::npos || name.empty()) {
         return {};
     }
-    if (!words.front().starts_with('-')) {
-        const Names name = items_of(line.substr(0, sign));
-        if (sign == std::string::npos || name.empty()) {
-            return {};
-        }
-        line.erase(0, line.find_first_not_of(" \t", sign + 1)).erase(line.find_last_not_of(" \t\r") + 1);
-        return {{join(name, " "), line}};
+    line.remove_prefix(sign + 1);
+    skip_blanks(line);
+    return {{join(name, " "), std::string{line.substr(0, line.find_last_not_of(blanks) + 1)}}};
+}
+
+// Open MPI takes "NAME = VALUE", and "--mca NAME VALUE" as often as it fits on a line.
+std::vector<Variable> assignments_in(std::string_view line, bool &is_in_comment)
+{
+    if (!skip_comments(line, is_in_comment)) {
+        return {};
+    }
+    if (!line.starts_with('-')) {
+        return plain_assignment_in(line);
     }
     std::vector<Variable> variables;
-    std::istringstream stream{line};
-    for (std::string option; stream >> option;) {
-        if (Variable one; (option == "--mca" || option == "-mca") && stream >> one.name >> one.value) {
-            variables.push_back(std::move(one));
+    while (skip_comments(line, is_in_comment)) {
+        if (const std::string option = take_word(line); option == "--mca" || option == "-mca") {
+            if (Variable one{take_word(line), take_word(line)}; !one.value.empty()) {
+                variables.push_back(std::move(one));
+            }
         }
     }
     return variables;
@@ -64,9 +102,10 @@ void add_files(Assignments &all, const std::string &paths)
         Assignments found;
         std::ifstream file{path};
         int number = 0;
+        bool is_in_comment = false;
         for (std::string line; std::getline(file, line);) {
             ++number;
-            for (const Variable &variable : assignments_in(line)) {
+            for (const Variable &variable : assignments_in(line, is_in_comment)) {
                 found[variable.name] = {variable.value, text(path, ":", number)};
             }
         }
