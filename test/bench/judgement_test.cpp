@@ -7,13 +7,17 @@
 namespace nbx::bench {
 namespace {
 
-// A run whose checks have passed, with a one-sided row for each speedup.
-Results run_with(std::initializer_list<double> speedups)
+// A run whose checks have passed, with all one-sided rows but those with threads. They take the speedups in
+// turn.
+Results run_with(const std::vector<double> &speedups)
 {
     Results results;
     results.checks.emplace_back();
-    for (const double speedup : speedups) {
-        results.timings.push_back({{"create", "put", 8}, {{nbx_setup, {100}}, {"sm", {100 * speedup}}}});
+    for (const Row &row : rows_matching({"*"})) {
+        const double speedup = speedups[results.timings.size() % speedups.size()];
+        if (row.is_one_sided() && !row.uses_threads) {
+            results.timings.push_back({row, {{nbx_setup, {100}}, {"sm", {100 * speedup}}}});
+        }
     }
     return results;
 }
@@ -42,6 +46,22 @@ TEST(Advice, RestsOnChecksAndOnAllRows)
     EXPECT_EQ(results.advice(true), Advice::keep_optional);
     results.checks.clear();
     EXPECT_EQ(results.advice(true), Advice::none);
+}
+
+TEST(Advice, DefaultNeedsEveryRow)
+{
+    Results results = run_with({2});
+    results.timings.pop_back();
+    EXPECT_EQ(results.advice(true), Advice::keep_optional);
+}
+
+TEST(Advice, DefaultNeedsAComparison)
+{
+    Results results = run_with({2});
+    for (Timing &timing : results.timings) {
+        timing.samples.erase("sm");
+    }
+    EXPECT_EQ(results.advice(true), Advice::keep_optional);
 }
 
 TEST(Advice, OnlyNbxCanBeAtFault)

@@ -10,9 +10,11 @@ nbx_bench_LDADD = libbench.a libmodel.a $(nbx_bench_LIBS)
 # An archive, so that the unit tests can link it.
 noinst_LIBRARIES = libbench.a libmodel.a
 libbench_a_SOURCES = protocol.hpp \
+    driver/doctor.cpp driver/doctor.hpp \
     driver/job.cpp driver/job.hpp \
     driver/options.cpp driver/options.hpp \
     driver/process.cpp driver/process.hpp \
+    driver/process_group.cpp driver/process_group.hpp \
     driver/report.cpp driver/report.hpp \
     driver/results.cpp driver/results.hpp \
     driver/rows.cpp driver/rows.hpp \
@@ -24,6 +26,7 @@ libbench_a_SOURCES = protocol.hpp \
     rank/kernel.hpp \
     rank/messages.cpp \
     rank/one_sided.cpp \
+    rank/parameters.cpp rank/parameters.hpp \
     rank/random_programs.cpp \
     rank/sampler.cpp rank/sampler.hpp \
     rank/server.cpp rank/server.hpp \

@@ -6,6 +6,7 @@
 //   time GROUP KERNEL BYTES near|far         ok NANOSECONDS
 //   check NAME SEED SECONDS                  ok WHAT_WAS_DONE
 //   read PARAMETER                           ok SIZE
+//   verify PARAMETER                         ok, if every rank has the value that its arguments gave
 //
 // Other answers are "wrong WHAT" and "unsupported WHY". At the end of its input, or on "quit", a job ends.
 #pragma once
@@ -21,5 +22,7 @@ inline constexpr std::string_view threads_option = "--threads";
 
 // Precedes each answer, since launchers and libraries write to the same output.
 inline constexpr std::string_view answer_mark = "nbx-bench answers: ";
+// Each rank prints this before MPI_Init. Until then, the job may be waiting in a batch system's queue.
+inline constexpr std::string_view start_mark = "nbx-bench starts";
 
 } // namespace nbx::bench

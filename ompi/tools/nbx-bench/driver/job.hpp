@@ -3,6 +3,8 @@
 
 #include "ompi/tools/nbx-bench/driver/process.hpp"
 
+#include <memory>
+
 namespace nbx::bench {
 
 // How jobs are started here.
@@ -12,6 +14,9 @@ struct Site {
     std::chrono::seconds patience{};
     Clock::time_point deadline; // after which nothing new starts
     bool one_job_at_a_time = false;
+
+    // For the launcher to start the ranks, and again for their MPI_Init.
+    std::chrono::seconds patience_at_start() const noexcept { return 3 * patience; }
 };
 
 // A choice of components.
@@ -21,6 +26,9 @@ struct Setup {
     bool is_nbx = false;
     bool uses_threads = false;
 };
+
+// With these parameters, and mpool/nbx even where the site excludes it.
+Setup setup_of_nbx(std::string name, Words parameters);
 
 // What a job says of its ranks.
 struct Placement {
@@ -32,7 +40,8 @@ struct Placement {
 };
 
 struct Answer {
-    enum class Kind : std::uint8_t { ok, unsupported, wrong, failed, hung };
+    // `not_started` says that the launcher has started no rank, which tells nothing about the components.
+    enum class Kind : std::uint8_t { ok, unsupported, wrong, failed, hung, not_started };
 
     Kind kind = Kind::ok;
     std::string words;
@@ -50,21 +59,38 @@ public:
     const Setup &setup() const noexcept { return setup_; }
     const Placement &placement() const noexcept { return placement_; }
 
-    // Does not wait, so that several jobs can start at once.
+    // Each of these three steps makes those before it, if they have not been made. So several jobs can start
+    // at once.
     void launch();
-    // Launches the job if it is not running, and waits until it is ready.
+    void await_ranks();
+    // Waits until the job is ready for requests.
     Answer start();
+
     Answer ask(const std::string &request, std::chrono::seconds extra_time = {});
+
+    // Does not wait, so that several jobs can finalize at once.
+    void ask_to_stop();
     Answer stop();
+    // Ends the job without letting it finalize.
+    void abandon() { run_.reset(); }
 
 private:
+    // One launch of the job.
+    struct Run {
+        explicit Run(const Words &command) : process{command} {}
+
+        Process process;
+        Clock::time_point launched = Clock::now();
+        std::optional<Clock::time_point> ranks_started;
+        bool is_ready = false;
+        std::optional<Clock::time_point> asked_to_stop;
+    };
+
     Answer await_answer(Clock::time_point deadline, std::string_view doing);
 
     const Site &site_;
     Setup setup_;
-    std::optional<Process> process_;
-    Clock::time_point launched_;
-    bool is_ready_ = false;
+    std::unique_ptr<Run> run_;
     Placement placement_;
 };
 

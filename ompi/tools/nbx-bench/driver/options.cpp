@@ -22,7 +22,7 @@ finds its best protocol thresholds, and recommends whether to make it the defaul
   --only PARTS         some of check, time and tune, with commas between
   --rows PATTERNS      time only the rows that match one of these, as in 'create/put_*,p2p/*'
   --list               print the rows' names
-  --rounds N           take at most N samples of each row, and give each check N/5 seconds (11)
+  --rounds N           take at most N samples of each row, and give a check up to N/5 seconds (11)
   --seconds N          start nothing new after N seconds (240)
   --patience N         a job that is silent for N seconds hangs; starting may take 3 times that (15)
   --seed N             the seed of the checks (drawn, and printed)

@@ -38,11 +38,18 @@ Pipe make_pipe()
     return {Descriptor{ends[0]}, Descriptor{ends[1]}};
 }
 
-// An interrupt at the terminal does not reach another session, so the kernel passes our end on instead.
+// Returns when the other processes that hold the pipe have closed it.
+void await_close(Pipe pipe)
+{
+    pipe.writer = Descriptor{};
+    for (pollfd closed{pipe.reader.get(), POLLIN, 0}; poll(&closed, 1, -1) < 0 && errno == EINTR;) {
+    }
+}
+
 [[noreturn]] void become(const Words &command, const std::array<int, 3> &streams)
 {
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    prctl(PR_SET_PDEATHSIG, SIGTERM); // for when we are killed, and cannot end the group
     std::signal(SIGPIPE, SIG_DFL);
     for (int stream = 0; stream < 3; ++stream) {
         dup2(streams[stream], stream);
@@ -63,26 +70,18 @@ Process::Process(const Words &command) : errors_{checked(memfd_create("errors", 
 {
     std::signal(SIGPIPE, SIG_IGN); // a command may end while we write to it
     fcntl(errors_.get(), F_SETFL, O_APPEND);
+    prepare_for_process_groups();
     Pipe input = make_pipe();
     Pipe output = make_pipe();
+    Pipe until_exec = make_pipe();
     pid_ = checked(fork(), "fork");
     if (pid_ == 0) {
         become(command, {input.reader.get(), output.writer.get(), errors_.get()});
     }
     input_ = std::move(input.writer);
     output_ = std::move(output.reader);
-}
-
-// A launcher needs a moment to end its ranks. The group's id stays ours until the last wait.
-Process::~Process()
-{
-    if (!await_end(Clock::now())) {
-        kill(-pid_, SIGTERM);
-        await_end(Clock::now() + 5s);
-    }
-    kill(-pid_, SIGKILL);
-    kill(pid_, SIGKILL); // in case it has not made its group yet
-    waitpid(pid_, nullptr, 0);
+    await_close(std::move(until_exec));
+    group_.emplace(pid_);
 }
 
 void Process::write_line(const std::string &line)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ompi/tools/nbx-bench/driver/options.hpp"
+#include "ompi/tools/nbx-bench/driver/process_group.hpp"
 #include "opal/mca/common/nbx/util/descriptor.hpp"
-#include "opal/mca/common/nbx/util/handle.hpp"
 
 #include <chrono>
 #include <optional>
@@ -16,7 +16,6 @@ using Clock = std::chrono::steady_clock;
 class Process : Immovable {
 public:
     explicit Process(const Words &command);
-    ~Process();
 
     void write_line(const std::string &line);
     // Nothing, if the command ends or the deadline passes first.
@@ -35,6 +34,7 @@ private:
     Descriptor errors_; // a file, so that the command never waits for us to read it
     std::string unread_;
     pid_t pid_ = -1;
+    std::optional<ProcessGroup> group_;
 };
 
 } // namespace nbx::bench

@@ -12,7 +12,7 @@ namespace nbx::bench {
 namespace {
 
 // In the order of Answer::Kind and of Advice.
-constexpr std::array kind_names{"ok", "unsupported", "wrong", "failed", "hung"};
+constexpr std::array kind_names{"ok", "unsupported", "wrong", "failed", "hung", "not_started"};
 constexpr std::array advice_names{"none", "default", "optional", "fault"};
 
 const char *name_of(Answer::Kind kind)
@@ -127,17 +127,36 @@ std::string describe(const Standing &standing)
                 ", in ", standing.worst_row, ".");
 }
 
+std::string_view reservation(const Results &results, const Standing &standing)
+{
+    if (results.is_cut_short) {
+        return ", but the run was cut short";
+    }
+    return standing.has_all_rows ? "" : ", but only some rows were timed";
+}
+
 std::string advice_lines(const Results &results, bool one_sided)
 {
     const Advice advice = results.advice(one_sided);
     if (advice == Advice::none) {
         return {};
     }
+    const Standing standing = results.standing(one_sided);
     const std::string component = one_sided ? "osc/nbx" : "pml/nbx";
     return text(advice == Advice::make_default ? text("  Make ", component, " the default.")
                                                : text("  Keep ", component, " optional."),
-                " Its results were right", results.is_cut_short ? ", but the run was cut short" : "",
-                ".\n    ", describe(results.standing(one_sided)), "\n");
+                " Its results were right", reservation(results, standing), ".\n    ", describe(standing),
+                "\n");
+}
+
+std::string_view untried_path(const Placement &placement)
+{
+    if (placement.hosts == 1) {
+        return "  All ranks were on one host, so this says nothing about a network.\n";
+    }
+    return placement.hosts == placement.ranks
+               ? "  Each rank had a host of its own, so this says nothing about shared memory.\n"
+               : "";
 }
 
 std::string recommendation(const Results &results)
@@ -148,12 +167,8 @@ std::string recommendation(const Results &results)
             "  again with --json --seed ", results.seed, ".\n");
     }
     const std::string lines = advice_lines(results, true) + advice_lines(results, false);
-    if (lines.empty()) {
-        return "  None, since that takes both checks and times. nbx did not fail.\n";
-    }
-    return results.placement.hosts > 1
-               ? lines
-               : lines + "  All ranks were on one host, so this says nothing about a network.\n";
+    return text(lines.empty() ? "  None, since that takes both checks and times. nbx did not fail.\n" : lines,
+                untried_path(results.placement));
 }
 
 std::string json_of_check(const Check &check)

@@ -55,7 +55,7 @@ bool Standing::is_ahead() const noexcept
 {
     constexpr double min_mean = 1.05;
     constexpr double min_row = 0.67;
-    return compared == 0 || (mean >= min_mean && worst >= min_row);
+    return compared != 0 && mean >= min_mean && worst >= min_row;
 }
 
 void Results::note(const Setup &setup, std::string where, const Answer &answer)
@@ -64,6 +64,11 @@ void Results::note(const Setup &setup, std::string where, const Answer &answer)
         return;
     }
     show_progress(setup.name + ", " + where + ": " + answer.words);
+    if (answer.kind == Answer::Kind::not_started) {
+        gaps.push_back(setup.name + ", " + where + ": " + answer.words + ".");
+        is_cut_short = true;
+        return;
+    }
     incidents.push_back(
         {setup.name, std::move(where), answer, setup.is_nbx && answer.kind != Answer::Kind::unsupported});
 }
@@ -76,12 +81,16 @@ bool Results::has_fault() const noexcept
 Standing Results::standing(bool one_sided) const
 {
     Standing standing;
+    std::vector<Row> missing = rows_matching({"*"});
+    std::erase_if(missing,
+                  [&](const Row &row) { return row.is_one_sided() != one_sided || row.uses_threads; });
     double logarithms = 0;
     for (const Timing &timing : timings) {
         if (timing.row.is_one_sided() != one_sided || !timing.median(nbx_setup)) {
             continue;
         }
         ++standing.rows;
+        std::erase(missing, timing.row);
         if (const auto rival = timing.best_rival()) {
             logarithms += std::log(rival->speedup);
             if (++standing.compared == 1 || rival->speedup < standing.worst) {
@@ -91,6 +100,7 @@ Standing Results::standing(bool one_sided) const
         }
     }
     standing.mean = standing.compared != 0 ? std::exp(logarithms / standing.compared) : 0;
+    standing.has_all_rows = missing.empty();
     return standing;
 }
 
@@ -103,7 +113,8 @@ Advice Results::advice(bool one_sided) const
     if (checks.empty() || found.rows == 0) {
         return Advice::none;
     }
-    return found.is_ahead() && !is_cut_short ? Advice::make_default : Advice::keep_optional;
+    return found.is_ahead() && found.has_all_rows && !is_cut_short ? Advice::make_default
+                                                                   : Advice::keep_optional;
 }
 
 void show_progress(const std::string &words)

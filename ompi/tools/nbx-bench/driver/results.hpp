@@ -6,6 +6,7 @@
 #include "ompi/tools/nbx-bench/driver/rows.hpp"
 
 #include <map>
+#include <set>
 
 namespace nbx::bench {
 
@@ -52,6 +53,7 @@ struct Standing {
     double mean = 0;  // geometric, of the speedups
     double worst = 0;
     std::string worst_row;
+    bool has_all_rows = false; // those with threads aside, for which the ranks may have no room
 
     bool is_ahead() const noexcept;
 };
@@ -69,9 +71,13 @@ struct Results {
     std::vector<Threshold> thresholds;
     std::vector<Incident> incidents;
     Words gaps;                // what was asked for, and left out
-    bool is_cut_short = false; // the time ran out before each check and row had had a turn
+    bool is_cut_short = false; // a check or a row had no turn: the time ran out, or a job was not started
+    // Stock setups for which no contest waits again.
+    std::set<std::string> hang_at_start;
+    std::set<std::string> hang_at_end;
 
-    // Keeps an answer that is not ok. An unsupported request is no fault.
+    // Keeps an answer that is not ok. An unsupported request is no fault, and a job that was not started is
+    // only a gap.
     void note(const Setup &setup, std::string where, const Answer &answer);
 
     bool has_fault() const noexcept;

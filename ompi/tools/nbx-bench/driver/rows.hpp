@@ -15,6 +15,8 @@ struct Row {
     // "create/put_4096"
     std::string name() const;
     bool is_one_sided() const noexcept;
+
+    bool operator==(const Row &) const = default;
 };
 
 // The rows whose names match one of the shell patterns.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/tools/nbx-bench/driver/session.hpp"
 
+#include "ompi/tools/nbx-bench/driver/doctor.hpp"
 #include "ompi/tools/nbx-bench/driver/tuning.hpp"
 #include "ompi/tools/nbx-bench/driver/turns.hpp"
 #include "opal/mca/common/nbx/util/text.hpp"
@@ -26,15 +27,14 @@ Setup stock(const std::string &name, const std::string &osc, const std::string &
 // osc/nbx runs on the pml that the site has chosen.
 std::vector<Setup> one_sided_setups()
 {
-    return {{nbx_setup, {"osc=nbx"}, true}, stock("sm", "sm", "ob1"),   stock("rdma", "rdma", "ob1"),
-            stock("pt2pt", "pt2pt", "ob1"), stock("ucx", "ucx", "ucx"), stock("portals4", "portals4", "cm")};
+    return {setup_of_nbx(nbx_setup, {"osc=nbx"}), stock("sm", "sm", "ob1"),
+            stock("rdma", "rdma", "ob1"),         stock("pt2pt", "pt2pt", "ob1"),
+            stock("ucx", "ucx", "ucx"),           stock("portals4", "portals4", "cm")};
 }
 
 std::vector<Setup> message_setups()
 {
-    return {{nbx_setup, {"pml=nbx"}, true},
-            stock("ob1", "^nbx", "ob1"),
-            stock("ucx", "^nbx", "ucx"),
+    return {setup_of_nbx(nbx_setup, {"pml=nbx"}), stock("ob1", "^nbx", "ob1"), stock("ucx", "^nbx", "ucx"),
             stock("cm", "^nbx", "cm")};
 }
 
@@ -54,13 +54,34 @@ Site site_for(const Options &options)
     return site;
 }
 
+// Where a site has fixed one of the job's parameters, nbx's jobs would run on the same components as the
+// others.
+std::optional<Misuse> verify_parameters(Job &job)
+{
+    for (const std::string &setting : job.setup().parameters) {
+        const std::string name = setting.substr(0, setting.find('='));
+        const Answer answer = job.ask("verify " + name);
+        if (answer.kind == Answer::Kind::unsupported) {
+            return Misuse{text("it must choose the components of its jobs, but cannot set the parameter ",
+                               name, " (", answer.words,
+                               "); look for it in openmpi-mca-params-override.conf")};
+        }
+        if (!answer) {
+            return Misuse{text("a job without nbx cannot read the parameter ", name, ": ", answer.words, "\n",
+                               answer.output)};
+        }
+    }
+    return std::nullopt;
+}
+
 // Two jobs without nbx show whether the launcher works, and whether it runs them on the same hosts at once.
 std::optional<Misuse> try_launcher(Site &site, Results &results)
 {
-    const Setup plain{"Open MPI", {"osc=^nbx", "pml=^nbx", "mpool=^nbx"}};
+    // No component is called nbx-bench, so no site has fixed these very values.
+    const Setup plain{"Open MPI", {"osc=^nbx,nbx-bench", "pml=^nbx,nbx-bench", "mpool=^nbx,nbx-bench"}};
     Job first{site, plain};
     if (const Answer greeting = first.start(); !greeting) {
-        return Misuse{text("the launcher cannot start an MPI job even without nbx: ", greeting.words,
+        return Misuse{text("no MPI job starts, even without nbx: ", greeting.words,
                            greeting.kind == Answer::Kind::hung ? "; --patience waits longer" : "", "\n",
                            greeting.output)};
     }
@@ -68,6 +89,9 @@ std::optional<Misuse> try_launcher(Site &site, Results &results)
     if (results.placement.ranks < 2) {
         return Misuse{
             "the launcher must start an MPI job of two ranks or more, and a rank found itself alone"};
+    }
+    if (auto misuse = verify_parameters(first)) {
+        return misuse;
     }
     show_progress(text(results.placement.ranks, " ranks on ", results.placement.host_names));
     if (Job second{site, plain};
@@ -80,43 +104,19 @@ std::optional<Misuse> try_launcher(Site &site, Results &results)
     return std::nullopt;
 }
 
-// The doctor is beside us when installed, and in a directory of its own in a build tree.
-void consult_doctor(const Site &site, Results &results)
-{
-    const fs::path directory = fs::path{site.program}.parent_path();
-    const fs::path installed = directory / "nbx-doctor";
-    Words command = site.launcher;
-    command.push_back(exists(installed) ? installed : directory / "../nbx-doctor/nbx-doctor");
-    command.emplace_back("--json");
-    show_progress("asking nbx-doctor");
-    Process doctor{command};
-    const auto deadline = Clock::now() + 3 * site.patience;
-    std::string json;
-    while (const auto line = doctor.read_line(deadline)) {
-        if (*line == "{" || (!json.empty() && line->starts_with("  "))) {
-            json += *line + "\n";
-        } else if (*line == "}" && !json.empty()) {
-            results.doctor = json + "}";
-        }
-    }
-    if (results.doctor.empty()) {
-        results.gaps.emplace_back("nbx-doctor gave no report.");
-    }
-}
-
 void run_checks(const Site &site, const Setup &setup, const Words &names, double seconds_each,
                 Results &results)
 {
     Job job{site, setup};
-    if (const Answer greeting = job.start(); !greeting) {
-        results.note(setup, "checking", greeting);
-        return;
-    }
     for (const std::string &name : names) {
         if (Clock::now() > site.deadline) {
             results.gaps.push_back(
                 text("The time ran out in checking ", setup.name, "; --seconds gives more."));
             results.is_cut_short = true;
+            break;
+        }
+        if (const Answer greeting = job.start(); !greeting) {
+            results.note(setup, "checking", greeting);
             break;
         }
         show_progress(text("checking ", setup.name, ": ", name));
@@ -132,9 +132,9 @@ void check(const Site &site, const Options &options, Results &results)
 {
     const double seconds = std::min(0.2 * options.rounds, 0.01 * options.seconds);
     Words names{"random_programs", "locks", "atomics", "computing_target"};
-    run_checks(site, {"osc/nbx", {"osc=nbx"}, true}, names, seconds, results);
+    run_checks(site, setup_of_nbx("osc/nbx", {"osc=nbx"}), names, seconds, results);
     names.emplace_back("messages");
-    run_checks(site, {"osc/nbx with pml/nbx", {"osc=nbx", "pml=nbx"}, true}, names, seconds, results);
+    run_checks(site, setup_of_nbx("osc/nbx with pml/nbx", {"osc=nbx", "pml=nbx"}), names, seconds, results);
 }
 
 // The thread level is a job's for life, and costs time, so rows with threads have jobs of their own.
@@ -176,7 +176,11 @@ std::variant<Results, Misuse> run_session(const Options &options)
     if (auto misuse = try_launcher(site, results)) {
         return *misuse;
     }
-    consult_doctor(site, results);
+    show_progress("asking nbx-doctor");
+    results.doctor = consult_doctor(site);
+    if (results.doctor.empty()) {
+        results.gaps.emplace_back("nbx-doctor gave no report.");
+    }
     if (options.checks) {
         check(site, options, results);
     }

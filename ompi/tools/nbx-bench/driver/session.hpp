@@ -5,7 +5,8 @@
 
 namespace nbx::bench {
 
-// Does all that the options ask for. It is a misuse if the launcher cannot start two ranks even without nbx.
+// Does all that the options ask for. It is a misuse if the launcher cannot start two ranks even without nbx,
+// or if the site leaves us no choice of components.
 std::variant<Results, Misuse> run_session(const Options &options);
 
 } // namespace nbx::bench

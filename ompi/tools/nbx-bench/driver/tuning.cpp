@@ -11,8 +11,9 @@
 namespace nbx::bench {
 namespace {
 
-// Where rank 0's partner must be for a threshold to apply.
-enum class Path : std::uint8_t { one_host, tcp, rdma };
+// How rank 0 must reach its partner for a threshold to apply. The first two are on one host, where the system
+// allows cross-memory attach and where it forbids that.
+enum class Path : std::uint8_t { cma, no_cma, tcp, rdma };
 
 struct Knob {
     std::string_view parameter;
@@ -23,24 +24,27 @@ struct Knob {
     int largest;
 
     bool is_maximum() const noexcept { return mentions(parameter, "_max_"); }
+    bool is_near() const noexcept { return path == Path::cma || path == Path::no_cma; }
     std::string framework() const { return std::string{parameter.substr(0, 3)}; }
 };
 
-// pml_nbx_max_eager is not here, since lowering it can deadlock a program. The other thresholds apply only to
-// derived datatypes, or where the system forbids cross-memory copies.
+// The windows are created ones, since on mapped memory a copy is split only from four times min_split_copy.
+// docs/bench.md says why pml_nbx_max_eager and osc_nbx_min_rma_block are not here.
 constexpr std::array knobs{
     Knob{"osc_nbx_max_am_rdma", Path::rdma, "create", "mix", 8, 64 << 10},
     Knob{"osc_nbx_max_am_tcp", Path::tcp, "create", "mix", 4 << 10, 2 << 20},
-    Knob{"osc_nbx_min_cma", Path::one_host, "create", "mix", 256, 64 << 10},
-    Knob{"osc_nbx_min_split_copy", Path::one_host, "allocate", "mix", 32 << 10, 4 << 20},
-    Knob{"pml_nbx_max_stream_shm", Path::one_host, "p2p", "send", 64 << 10, 4 << 20},
+    Knob{"osc_nbx_max_am_shm", Path::no_cma, "create", "mix", 4 << 10, 2 << 20},
+    Knob{"osc_nbx_min_cma", Path::cma, "create", "mix", 256, 64 << 10},
+    Knob{"osc_nbx_min_split_copy", Path::cma, "create", "mix", 32 << 10, 4 << 20},
+    Knob{"pml_nbx_max_stream_shm", Path::cma, "p2p", "send", 64 << 10, 4 << 20},
     Knob{"pml_nbx_max_stream_tcp", Path::tcp, "p2p", "send", 64 << 10, 4 << 20},
 };
 
 bool applies(const Knob &knob, const Results &results)
 {
-    if (knob.path == Path::one_host) {
-        return results.placement.has_near_partner;
+    if (knob.is_near()) {
+        return results.placement.has_near_partner &&
+               mentions(results.doctor, R"("name": "attach-forbidden")") == (knob.path == Path::no_cma);
     }
     const std::string_view native_rma = knob.path == Path::rdma ? "true" : "false";
     return results.placement.hosts > 1 && mentions(results.doctor, text("\"native_rma\": ", native_rma));
@@ -50,27 +54,47 @@ Contest contest_for(const Knob &knob, int rounds, double share)
 {
     const auto setup = [&](std::string_view value) {
         const std::string setting = text(knob.parameter, "=", value);
-        return Setup{setting, {knob.framework() + "=nbx", setting}, true};
+        return setup_of_nbx(setting, {knob.framework() + "=nbx", setting});
     };
     constexpr int min_rounds = 3; // so that no single disturbed sample moves a threshold
     rounds = std::max(rounds, min_rounds);
-    Contest contest{text("tuning ", knob.parameter),
-                    {setup("0"), setup("inf")},
-                    {},
-                    knob.path == Path::one_host,
-                    rounds,
-                    share};
+    Contest contest{
+        text("tuning ", knob.parameter), {setup("0"), setup("inf")}, {}, knob.is_near(), rounds, share};
     for (int bytes = knob.smallest; bytes <= knob.largest; bytes *= 2) {
         contest.rows.push_back({knob.group, knob.kernel, bytes});
     }
     return contest;
 }
 
+// Where the site has fixed a threshold, both jobs of its contest would take the same protocol.
+void drop_fixed(const Site &site, std::vector<Knob> &wanted, Results &results)
+{
+    Words parameters{"osc=nbx", "pml=nbx"};
+    for (const Knob &knob : wanted) {
+        parameters.push_back(text(knob.parameter, "=12345"));
+    }
+    Job job{site, setup_of_nbx(nbx_setup, parameters)};
+    std::vector<Knob> settable;
+    for (const Knob &knob : wanted) {
+        const Answer answer = job.ask(text("verify ", knob.parameter));
+        if (answer) {
+            settable.push_back(knob);
+        } else if (answer.kind == Answer::Kind::unsupported) {
+            results.gaps.push_back(
+                text(knob.parameter, " was not tuned, since it cannot be set (", answer.words, ")."));
+        } else {
+            results.note(job.setup(), text("setting ", knob.parameter), answer);
+            break;
+        }
+    }
+    wanted = std::move(settable);
+}
+
 std::map<std::string_view, std::size_t> values_in_effect(const Site &site, std::span<const Knob> wanted,
                                                          Results &results)
 {
     std::map<std::string_view, std::size_t> values;
-    Job job{site, {nbx_setup, {"osc=nbx", "pml=nbx"}, true}};
+    Job job{site, setup_of_nbx(nbx_setup, {"osc=nbx", "pml=nbx"})};
     for (const Knob &knob : wanted) {
         const Answer answer = job.ask(text("read ", knob.parameter));
         results.note(job.setup(), text("reading ", knob.parameter), answer);
@@ -117,8 +141,9 @@ void tune(const Site &site, int rounds, Results &results)
     if (results.placement.hosts > 1 && results.doctor.empty()) {
         results.gaps.emplace_back("Without the doctor's findings, the network's thresholds were not tuned.");
     }
-    const auto values = values_in_effect(site, wanted, results);
     const bool was_cut_short = results.is_cut_short; // thresholds do not bear on the recommendation
+    drop_fixed(site, wanted, results);
+    const auto values = values_in_effect(site, wanted, results);
     for (std::size_t index = 0; index < values.size(); ++index) {
         const Knob &knob = wanted[index];
         const Contest contest = contest_for(knob, rounds, 0.9 / static_cast<double>(values.size() - index));

@@ -3,6 +3,7 @@
 
 #include "opal/mca/common/nbx/util/text.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <list>
 #include <set>
@@ -18,20 +19,34 @@ public:
     {
     }
 
-    void launch() { job_.launch(); }
-    void stop() { results_.note(job_.setup(), contest_.title, job_.stop()); }
+    Job &job() noexcept { return job_; }
+    // In waiting for a start that failed.
+    Clock::duration time_lost() const noexcept { return time_lost_; }
 
     bool start()
     {
         if (is_out_) {
             return false;
         }
+        const auto before = Clock::now();
         const Answer greeting = job_.start();
-        is_out_ = !greeting;
-        if (job_.setup().is_nbx || !mentions(greeting.output, "A requested component was not found")) {
-            results_.note(job_.setup(), contest_.title, greeting);
+        if (greeting) {
+            return true;
         }
-        return !is_out_;
+        is_out_ = true;
+        time_lost_ = Clock::now() - before;
+        if (job_.setup().is_nbx || !mentions(greeting.output, "A requested component was not found")) {
+            note_and_remember(greeting, results_.hang_at_start);
+        }
+        return false;
+    }
+
+    void stop()
+    {
+        if (results_.hang_at_end.contains(job_.setup().name)) {
+            job_.abandon();
+        }
+        note_and_remember(job_.stop(), results_.hang_at_end);
     }
 
     void sample(Timing &timing)
@@ -54,6 +69,14 @@ private:
     // Starting a job again takes seconds, and waiting for one that hangs much longer.
     static constexpr int max_failures_in_group = 3;
     static constexpr int max_hangs = 2;
+
+    void note_and_remember(const Answer &answer, std::set<std::string> &hanging)
+    {
+        results_.note(job_.setup(), contest_.title, answer);
+        if (answer.kind == Answer::Kind::hung && !job_.setup().is_nbx) {
+            hanging.insert(job_.setup().name);
+        }
+    }
 
     void give_up(const Row &row, Answer answer)
     {
@@ -79,6 +102,7 @@ private:
     Results &results_;
     Job job_;
     bool is_out_ = false;
+    Clock::duration time_lost_{};
     int hangs_ = 0;
     std::set<const Row *> failed_rows_;
     std::map<std::string_view, int> failures_;
@@ -90,11 +114,19 @@ using Field = std::list<Contestant>;
 void start_together(Field &field)
 {
     field.front().start();
-    for (auto other = std::next(field.begin()); other != field.end(); ++other) {
-        other->launch();
+    const auto others = std::next(field.begin());
+    std::for_each(others, field.end(), [](Contestant &other) { other.job().launch(); });
+    std::for_each(others, field.end(), [](Contestant &other) { other.job().await_ranks(); });
+    std::for_each(others, field.end(), [](Contestant &other) { other.start(); });
+}
+
+void stop_together(Field &field)
+{
+    for (Contestant &contestant : field) {
+        contestant.job().ask_to_stop();
     }
     for (Contestant &contestant : field) {
-        contestant.start();
+        contestant.stop();
     }
 }
 
@@ -126,14 +158,24 @@ bool play_job_by_job(const Site &site, Field &field, std::vector<Timing> &timing
     return true;
 }
 
+// The share is not charged for a job that failed to start.
+bool has_time(const Site &site, const Contest &contest, const Field &field, Clock::time_point begin)
+{
+    for (const Contestant &contestant : field) {
+        begin += contestant.time_lost();
+    }
+    return Clock::now() < begin + contest.share * (site.deadline - begin);
+}
+
 // Returns whether each row has had a turn.
 bool play(const Site &site, const Contest &contest, Field &field, std::vector<Timing> &timings)
 {
-    const auto last_start = Clock::now() + contest.share * (site.deadline - Clock::now());
+    const auto begin = Clock::now();
     if (!site.one_job_at_a_time) {
         start_together(field);
     }
-    for (int round = 1; round <= contest.rounds && (round == 1 || Clock::now() < last_start); ++round) {
+    for (int round = 1; round <= contest.rounds && (round == 1 || has_time(site, contest, field, begin));
+         ++round) {
         if (round == 1 || timings.size() > 20 || site.one_job_at_a_time) {
             show_progress(text(contest.title, round == 1 ? "" : text(", round ", round)));
         }
@@ -151,7 +193,9 @@ std::vector<Timing> take_turns(const Site &site, const Contest &contest, Results
 {
     Field field;
     for (const Setup &setup : contest.setups) {
-        field.emplace_back(site, setup, contest, results);
+        if (!results.hang_at_start.contains(setup.name)) {
+            field.emplace_back(site, setup, contest, results);
+        }
     }
     std::vector<Timing> timings;
     for (const Row &row : contest.rows) {
@@ -161,9 +205,7 @@ std::vector<Timing> take_turns(const Site &site, const Contest &contest, Results
         results.gaps.push_back(text("The time ran out in ", contest.title, "; --seconds gives more."));
         results.is_cut_short = true;
     }
-    for (Contestant &contestant : field) {
-        contestant.stop();
-    }
+    stop_together(field);
     return timings;
 }
 

@@ -4,6 +4,7 @@
 #include "ompi/tools/nbx-bench/protocol.hpp"
 #include "ompi/tools/nbx-bench/rank/answer.hpp"
 #include "ompi/tools/nbx-bench/rank/checks.hpp"
+#include "ompi/tools/nbx-bench/rank/parameters.hpp"
 #include "ompi/tools/nbx-bench/rank/sampler.hpp"
 #include "opal/mca/common/nbx/util/text.hpp"
 
@@ -86,34 +87,23 @@ std::string answer_check(const Team &team, std::istream &words)
     return check != checks.end() ? check->second(trial) : unsupported("this nbx-bench has no such check");
 }
 
-std::string answer_read(std::istream &words)
+void print_line(const std::string &line)
 {
-    std::string name;
-    words >> name;
-    int index = 0;
-    int count = 0;
-    MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-    if (MPI_T_cvar_get_index(name.c_str(), &index) != MPI_SUCCESS ||
-        MPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) != MPI_SUCCESS) {
-        return unsupported("there is no such parameter");
-    }
-    std::size_t size = 0;
-    MPI_T_cvar_read(handle, &size);
-    MPI_T_cvar_handle_free(&handle);
-    return ok(text(size));
+    std::puts(line.c_str());
+    std::fflush(stdout);
 }
 
 void send_answer(const Team &team, const std::string &answer)
 {
     if (team.rank == 0) {
-        std::puts(text(answer_mark, answer).c_str());
-        std::fflush(stdout);
+        print_line(text(answer_mark, answer));
     }
 }
 
 void answer_requests(const Team &team)
 {
     Sampler sampler{team};
+    Parameters parameters;
     send_answer(team, ok(text(team.size, " ", team.hosts, " ", team.near ? 1 : 0, " ",
                               team.has_room_for_threads ? 1 : 0, " ", team.host_names)));
     for (;;) {
@@ -124,11 +114,10 @@ void answer_requests(const Team &team)
             send_answer(team, answer_time(team, sampler, words));
         } else if (verb == "check") {
             send_answer(team, answer_check(team, words));
-        } else if (verb == "read") {
-            int provided = 0;
-            MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
-            send_answer(team, answer_read(words));
-            MPI_T_finalize();
+        } else if (std::string name; verb == "read" && words >> name) {
+            send_answer(team, parameters.read(name));
+        } else if (verb == "verify" && words >> name) {
+            send_answer(team, parameters.verify(team, name));
         } else {
             return;
         }
@@ -140,14 +129,15 @@ void answer_requests(const Team &team)
 void serve(std::span<const std::string> arguments)
 {
     int level = MPI_THREAD_SINGLE;
-    // Set here, the parameters reach every host whatever the launcher forwards, and outrank its options.
+    // Set here, the parameters reach every host whatever the launcher forwards.
     for (const std::string &argument : arguments) {
         if (argument == threads_option) {
             level = MPI_THREAD_MULTIPLE;
         } else if (const std::size_t sign = argument.find('='); sign != std::string::npos) {
-            setenv(text("OMPI_MCA_", argument.substr(0, sign)).c_str(), &argument[sign + 1], 1);
+            set_parameter(argument.substr(0, sign), argument.substr(sign + 1));
         }
     }
+    print_line(text(start_mark));
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, level, &provided);
     if (const Team team = Team::gather(); provided < level) {
