@@ -2,18 +2,14 @@
 #include "ompi/mca/osc/nbx/setup/shared_segment.hpp"
 
 #include "ompi/mca/osc/nbx/datatype/cursor.hpp"
-
-#include <unistd.h>
+#include "opal/mca/common/nbx/config/limits.hpp"
 
 namespace nbx::osc {
 namespace {
 
-// Parts that may lie apart get pages of their own, which first touch places near their ranks.
-const auto page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-
 struct Plan {
     int allocator = 0;
-    bool apart = false;
+    bool apart = false; // each part gets pages of its own, which first touch places near its rank
     std::uint64_t total = 0;
     std::uint64_t own_offset = 0;
 };
@@ -38,10 +34,10 @@ Plan plan_for(const std::vector<Share> &shares, int own_rank) noexcept
         if (rank == own_rank) {
             plan.own_offset = plan.total;
         }
-        const std::uint64_t slack = share.alignment > page_size ? share.alignment : 0;
+        const std::uint64_t slack = share.alignment > page_size() ? share.alignment : 0;
         const bool padded = plan.apart && share.size != 0;
         plan.total = saturating_sum(
-            plan.total, padded ? round_up(saturating_sum(share.size, slack), page_size) : share.size);
+            plan.total, padded ? round_up(saturating_sum(share.size, slack), page_size()) : share.size);
     }
     return plan;
 }
@@ -52,7 +48,7 @@ Result<SharedSegment> make_shared_segment(Comm &comm, Runtime &runtime, const Sh
 {
     const Plan plan = plan_for(comm.gather(share), comm.rank());
     const bool allocates = comm.rank() == plan.allocator;
-    auto block = allocates ? runtime.heap().allocate(plan.total, plan.apart ? page_size : share.alignment)
+    auto block = allocates ? runtime.heap().allocate(plan.total, plan.apart ? page_size() : share.alignment)
                            : Result<Block>{Block{}};
     const BlockAddress address = comm.gather(block ? block->address() : BlockAddress{})[plan.allocator];
     if (!block) {

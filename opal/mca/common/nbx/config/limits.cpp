@@ -150,6 +150,12 @@ std::string name_limit(Limit limit)
     return resource.command + (value ? std::to_string(*value / resource.shell_unit) : "unlimited");
 }
 
+std::size_t page_size() noexcept
+{
+    static const auto size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    return size;
+}
+
 std::uint64_t memory_capacity()
 {
     static const std::uint64_t group = control_group_memory();

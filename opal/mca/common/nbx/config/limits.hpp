@@ -16,6 +16,7 @@ std::optional<std::uint64_t> limit_on(Limit limit) noexcept;
 // As a shell would set it: "ulimit -n 1024".
 std::string name_limit(Limit limit);
 
+std::size_t page_size() noexcept;
 // Memory and swap, within the process's control group.
 std::uint64_t memory_capacity();
 std::optional<std::uint64_t> free_bytes_in_dev_shm() noexcept;

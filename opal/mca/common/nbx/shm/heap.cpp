@@ -29,12 +29,6 @@ bool suits(std::size_t freed, std::size_t wanted) noexcept
     return wanted <= freed && freed <= wanted + wanted / 4;
 }
 
-std::size_t page_size() noexcept
-{
-    static const auto size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    return size;
-}
-
 Result<SharedBytes> map_extent(const Descriptor &file, const Extent &extent)
 {
     void *start = mmap(nullptr, extent.size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
