@@ -13,6 +13,9 @@ CXXFLAGS = @CXXFLAGS@ -O0 -g0
 
 check_PROGRAMS = has_watchpoints races slow dropped unit_tests
 
+races_SOURCES = cases/cases.h cases/main.c cases/buffers.c cases/conflicts.c cases/correct.c cases/hand_overs.c
+races_LDADD = $(LDADD) -lpthread
+
 dropped_SOURCES = dropped.cpp
 dropped_LDADD = ../mpi/random/layouts.$(OBJEXT) ../mpi/libharness.a $(GTEST_LIBS) $(LDADD)
 

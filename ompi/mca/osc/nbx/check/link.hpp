@@ -17,7 +17,7 @@
 namespace nbx::osc::check {
 
 // Raise it with any change to what travels on a link.
-inline constexpr std::uint32_t link_version = 1;
+inline constexpr std::uint32_t link_version = 2;
 
 // Rank 0 publishes this in the modex, so only the job's processes know the two random secrets.
 struct CollectorAddress {

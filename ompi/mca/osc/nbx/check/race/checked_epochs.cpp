@@ -12,6 +12,11 @@ int perform(Recording &recording, const nbx_sync_call_t &call)
     return recording.unlocked([&] { return call.perform(&call); });
 }
 
+int first_error(int one, int other) noexcept
+{
+    return one != MPI_SUCCESS ? one : other;
+}
+
 } // namespace
 
 int CheckedWindow::dispatch(Recording &recording, const nbx_sync_call_t &call)
@@ -27,77 +32,124 @@ int CheckedWindow::dispatch(Recording &recording, const nbx_sync_call_t &call)
     case NBX_CALL_LOCK_ALL: return lock(recording, call, all_ranks);
     case NBX_CALL_UNLOCK: return unlock(recording, call, call.rank);
     case NBX_CALL_UNLOCK_ALL: return unlock(recording, call, all_ranks);
-    case NBX_CALL_FLUSH: return complete(recording, Scope::of(key_, call.rank), Where::at_target, call);
-    case NBX_CALL_FLUSH_LOCAL: return complete(recording, Scope::of(key_, call.rank), Where::locally, call);
-    case NBX_CALL_FLUSH_ALL: return complete(recording, Scope::of(key_), Where::at_target, call);
-    case NBX_CALL_FLUSH_LOCAL_ALL: return complete(recording, Scope::of(key_), Where::locally, call);
+    case NBX_CALL_FLUSH: return flush(recording, call, call.rank, Where::at_target);
+    case NBX_CALL_FLUSH_LOCAL: return flush(recording, call, call.rank, Where::locally);
+    case NBX_CALL_FLUSH_ALL: return flush(recording, call, all_ranks, Where::at_target);
+    case NBX_CALL_FLUSH_LOCAL_ALL: return flush(recording, call, all_ranks, Where::locally);
     case NBX_CALL_SYNC: return sync(recording, call);
     default: return free(recording, call);
     }
 }
 
-void CheckedWindow::begin_completion(Recording &recording, const Scope &scope, Where where)
+Scope CheckedWindow::scope_of(int rank) const noexcept
 {
-    recording.begin_completion(scope);
-    if (where == Where::at_target) {
-        const auto first = unflushed_.lower_bound(std::get<1>(scope.first));
-        const auto last = unflushed_.upper_bound(std::get<1>(scope.last));
-        for (auto target = first; target != last; ++target) {
-            recording.journal().add({.kind = EventKind::done, .key = target->second});
-        }
-        unflushed_.erase(first, last);
-    }
+    return rank == all_ranks ? Scope::of(key_) : Scope::of(key_, rank);
 }
 
-// A flush also shows that a lock has been granted.
-int CheckedWindow::complete(Recording &recording, const Scope &scope, Where where,
-                            const nbx_sync_call_t &call)
+// Returns whether there were any.
+bool CheckedWindow::complete_writes(Recording &recording, const Scope &scope)
 {
-    const std::size_t unflushed = unflushed_.size();
-    begin_completion(recording, scope, where);
-    if (unflushed_.size() != unflushed && is_flush(call.call)) {
-        recording.journal().send(); // a store to a flag may follow, which we do not see in time
+    const auto first = unflushed_.lower_bound(std::get<1>(scope.first));
+    const auto last = unflushed_.upper_bound(std::get<1>(scope.last));
+    const bool has_any = first != last;
+    for (auto target = first; target != last; ++target) {
+        recording.journal().add({.kind = EventKind::done, .key = target->second});
     }
+    unflushed_.erase(first, last);
+    return has_any;
+}
+
+// A flush shows that a lock has been granted. Returns false if it can show nothing new.
+bool CheckedWindow::learn_grants(Recording &recording, int rank, bool has_completed)
+{
+    if (!flushed_.insert(rank).second && !has_completed) {
+        return false;
+    }
+    if (rank != all_ranks) {
+        acquire_lock(recording, rank);
+        return true;
+    }
+    for (const auto &[locked, held] : locks_) {
+        acquire_lock(recording, locked);
+    }
+    return true;
+}
+
+int CheckedWindow::flush(Recording &recording, const nbx_sync_call_t &call, int rank, Where where)
+{
+    const Scope scope = scope_of(rank);
+    recording.begin_completion(scope);
     const int error = perform(recording, call);
-    if (error == MPI_SUCCESS) {
-        recording.end_completion(scope);
+    bool has_news = error == MPI_SUCCESS && recording.end_completion(scope);
+    if (where == Where::at_target) {
+        has_news = complete_writes(recording, scope) || has_news;
+        has_news = learn_grants(recording, rank, has_news);
     }
-    if (call.call == NBX_CALL_FLUSH) {
-        acquire_lock(recording, call.rank);
-    } else if (call.call == NBX_CALL_FLUSH_ALL) {
-        for (const auto &[rank, held] : locks_) {
-            acquire_lock(recording, rank);
-        }
+    if (has_news) {
+        recording.journal().settle();
     }
     return error;
 }
 
-// A rank is at most one fence ahead of another, so two objects are enough.
-int CheckedWindow::fence(Recording &recording, const nbx_sync_call_t &call)
+// A call that ends an active-target epoch must release before the real call, which may not return for long.
+// So we first complete its operations at their targets ourselves, as no MPI call can in such an epoch.
+int CheckedWindow::complete_early(Recording &recording, const nbx_sync_call_t &call)
+{
+    const Scope scope = scope_of(all_ranks);
+    const char *name = call_names.at(call.call);
+    recording.begin_completion(scope);
+    const int error = recording.unlocked([&] {
+        return guarded(rank_, name, [&] {
+            const Call inside{window_, name};
+            return complete_operations(window_.context(), Where::at_target);
+        });
+    });
+    if (error == MPI_SUCCESS) {
+        recording.end_completion(scope);
+    }
+    complete_writes(recording, scope);
+    return error;
+}
+
+// For the calls in which all ranks wait for each other. A rank is at most one of them ahead of another, so
+// two objects are enough.
+int CheckedWindow::meet(Recording &recording, const nbx_sync_call_t &call)
 {
     const Key object = key_of(Object::fence, key_, fences_ % 2);
-    begin_completion(recording, Scope::of(key_), Where::at_target);
     recording.scan();
     recording.journal().release(object);
     recording.journal().settle();
     const int error = perform(recording, call);
     if (error == MPI_SUCCESS) {
-        recording.end_completion(Scope::of(key_));
         recording.journal().acquire(object);
+        recording.journal().settle();
         ++fences_;
-        is_in_fence_ = (call.assertions & MPI_MODE_NOSUCCEED) == 0 && locks_.empty() && !started_;
     }
     return error;
 }
 
+int CheckedWindow::fence(Recording &recording, const nbx_sync_call_t &call)
+{
+    const int early_error = complete_early(recording, call);
+    const int error = meet(recording, call);
+    if (error == MPI_SUCCESS) {
+        is_in_fence_ = (call.assertions & MPI_MODE_NOSUCCEED) == 0 && locks_.empty() && !started_;
+    }
+    return first_error(early_error, error);
+}
+
+// Open MPI frees leftover windows when the other ranks may be gone, so this waits for no operation itself.
 int CheckedWindow::free(Recording &recording, const nbx_sync_call_t &call)
 {
-    const int error = fence(recording, call);
+    const Scope scope = scope_of(all_ranks);
+    recording.begin_completion(scope);
+    complete_writes(recording, scope);
+    const int error = meet(recording, call);
     if (error == MPI_SUCCESS) {
+        recording.end_completion(scope);
         for (const auto &[rank, held] : locks_) {
             recording.note_own_lock(held.lock, rank == rank_ || rank == all_ranks ? -1 : 0);
         }
-        recording.note_exposure(posted_ ? -1 : 0);
         recording.memory().remove(key_);
         recording.journal().add({.kind = EventKind::forget_window, .key = key_});
     }
@@ -107,9 +159,10 @@ int CheckedWindow::free(Recording &recording, const nbx_sync_call_t &call)
 // A lock or a start completes a fence epoch that no fence has closed.
 int CheckedWindow::begin_access_epoch(Recording &recording, const nbx_sync_call_t &call)
 {
-    const int error = is_in_fence_ ? complete(recording, Scope::of(key_), Where::at_target, call)
-                                   : perform(recording, call);
+    const int error =
+        is_in_fence_ ? flush(recording, call, all_ranks, Where::at_target) : perform(recording, call);
     is_in_fence_ = is_in_fence_ && error != MPI_SUCCESS;
+    flushed_.clear();
     return error;
 }
 
@@ -120,7 +173,6 @@ int CheckedWindow::post(Recording &recording, const nbx_sync_call_t &call)
     const int error = perform(recording, call);
     if (error == MPI_SUCCESS) {
         posted_.emplace(call.ranks, call.ranks + call.count);
-        recording.note_exposure(1);
         for (const int origin : *posted_) {
             recording.journal().add(
                 {.kind = EventKind::signal, .peer = job_rank(origin), .key = key_of(Object::post, key_)});
@@ -170,18 +222,14 @@ int CheckedWindow::end_start(Recording &recording, const nbx_sync_call_t &call)
         await_post(recording, target);
     }
     started_.reset();
-    begin_completion(recording, Scope::of(key_), Where::at_target);
+    const int early_error = complete_early(recording, call);
     recording.scan();
     for (const auto &[target, has_posted] : targets) {
         recording.journal().add(
             {.kind = EventKind::signal, .peer = job_rank(target), .key = key_of(Object::complete, key_)});
     }
     recording.journal().settle();
-    const int error = perform(recording, call);
-    if (error == MPI_SUCCESS) {
-        recording.end_completion(Scope::of(key_));
-    }
-    return error;
+    return first_error(early_error, perform(recording, call));
 }
 
 int CheckedWindow::wait(Recording &recording, const nbx_sync_call_t &call)
@@ -202,7 +250,7 @@ int CheckedWindow::wait(Recording &recording, const nbx_sync_call_t &call)
                                  .key = key_of(Object::complete, key_)});
     }
     posted_.reset();
-    recording.note_exposure(-1);
+    recording.journal().settle();
     return error;
 }
 
@@ -254,8 +302,13 @@ int CheckedWindow::lock(Recording &recording, const nbx_sync_call_t &call, int r
     if (is_own) {
         recording.note_own_lock(held.lock, 1);
     }
+    // Only such a lock is sure to be granted by now. The acquires after it wait for the next call, so that
+    // they take in what the program polls until then.
+    if (is_own || is_shared_) {
+        recording.journal().settle();
+    }
     if (rank == rank_) {
-        recording.journal().acquire(key_of(Object::writes, job_rank(rank_))); // it may poll under this lock
+        recording.journal().acquire(key_of(Object::writes, job_rank(rank_)));
     }
     if (is_shared_) {
         recording.journal().acquire(key_of(Object::shared_window, key_));
@@ -269,11 +322,16 @@ int CheckedWindow::unlock(Recording &recording, const nbx_sync_call_t &call, int
     if (!locks_.contains(rank)) {
         return perform(recording, call);
     }
-    const Scope scope = rank == all_ranks ? Scope::of(key_) : Scope::of(key_, rank);
-    nbx_sync_call_t flush = call;
-    flush.call = rank == all_ranks ? NBX_CALL_FLUSH_ALL : NBX_CALL_FLUSH;
-    begin_completion(recording, scope, Where::at_target); // first, which saves the flush a message
-    const int flush_error = complete(recording, scope, Where::at_target, flush);
+    nbx_sync_call_t as_flush = call;
+    as_flush.call = rank == all_ranks ? NBX_CALL_FLUSH_ALL : NBX_CALL_FLUSH;
+    const Scope scope = scope_of(rank);
+    recording.begin_completion(scope);
+    const int flush_error = perform(recording, as_flush);
+    if (flush_error == MPI_SUCCESS) {
+        recording.end_completion(scope);
+    }
+    complete_writes(recording, scope);
+    acquire_lock(recording, rank);
     recording.scan();
     const HeldLock held = locks_.extract(rank).mapped();
     if (held.is_taken && held.lock == Lock::exclusive) {
@@ -286,35 +344,24 @@ int CheckedWindow::unlock(Recording &recording, const nbx_sync_call_t &call, int
     if (rank == rank_ || rank == all_ranks) {
         recording.note_own_lock(held.lock, -1);
     }
-    if (rank == rank_ || rank == all_ranks || is_shared_) {
-        publish_stores(recording);
-    }
-    recording.journal().settle();
-    const int error = perform(recording, call);
-    recording.end_completion(scope);
-    return flush_error != MPI_SUCCESS ? flush_error : error;
-}
-
-// A store may be a flag that others poll: with an atomic operation, or in a shared window with loads.
-void CheckedWindow::publish_stores(Recording &recording) const
-{
-    recording.journal().release(key_of(Object::own_stores, job_rank(rank_)));
     if (is_shared_) {
         recording.journal().release(key_of(Object::shared_window, key_));
     }
+    recording.journal().settle();
+    const int error = perform(recording, call);
+    recording.end_completion(scope); // if the flush has failed
+    return first_error(flush_error, error);
 }
 
 int CheckedWindow::sync(Recording &recording, const nbx_sync_call_t &call)
 {
     recording.scan();
-    publish_stores(recording);
-    recording.journal().settle();
-    const int error = perform(recording, call);
-    recording.journal().add({EventKind::poll});
     if (is_shared_) {
-        recording.journal().acquire(key_of(Object::shared_window, key_));
+        recording.journal().release(key_of(Object::shared_window, key_));
     }
-    return error;
+    recording.journal().add({EventKind::poll});
+    recording.journal().settle();
+    return perform(recording, call);
 }
 
 } // namespace nbx::osc::check

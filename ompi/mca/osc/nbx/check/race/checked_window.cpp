@@ -85,6 +85,9 @@ void CheckedWindow::add_shared_memory(Recording &recording, int rank)
     void *base = nullptr;
     recording.unlocked([&] { return nbx_window_shared_query(&window_, rank, &size, &unit, &base); });
     recording.memory().add(key_, {address_of(base), address_of(base) + size}, WindowMemory::Use::shared);
+    if (nbx_is_in_own_job(window_.entry(rank).process)) {
+        recording.journal().add({.kind = EventKind::shares, .peer = job_rank(rank), .key = key_});
+    }
 }
 
 void CheckedWindow::share_memory_of(int rank)
@@ -188,10 +191,12 @@ template <typename Call>
 int CheckedWindow::across_jobs(Call call)
 {
     Recording recording{recorder_};
+    recording.scan();
     recording.journal().release(key_of(Object::other_jobs));
     recording.journal().settle();
     const int error = recording.unlocked(call);
     recording.journal().acquire(key_of(Object::other_jobs));
+    recording.journal().settle();
     return error;
 }
 
@@ -228,8 +233,11 @@ int CheckedWindow::access(const nbx_access_call_t &call, nbx_operation_t &operat
     }
     // nbx either refuses a call with no epoch, or carries it out at once.
     if (!has_epoch) {
-        begin_completion(recording, Scope::of(key_, access.rank), Where::at_target);
-        recording.end_completion(Scope::of(key_, access.rank));
+        const Scope scope = scope_of(access.rank);
+        recording.begin_completion(scope);
+        recording.end_completion(scope);
+        complete_writes(recording, scope);
+        recording.journal().settle();
     }
     return error;
 }
@@ -239,7 +247,9 @@ void CheckedWindow::complete_request(Recorder &recorder, const nbx_operation_t &
     const PendingKey key{operation.window, operation.target, operation.id};
     Recording recording{recorder};
     recording.begin_completion({key, key});
-    recording.end_completion({key, key});
+    if (recording.end_completion({key, key})) {
+        recording.journal().settle();
+    }
 }
 
 int CheckedWindow::synchronise(const nbx_sync_call_t &call)
@@ -252,7 +262,7 @@ int CheckedWindow::synchronise(const nbx_sync_call_t &call)
         return error;
     }
     if ((call.call == NBX_CALL_FLUSH_LOCAL || call.call == NBX_CALL_FLUSH_LOCAL_ALL) &&
-        !recorder_.has_pending()) {
+        is_locally_complete()) {
         return call.perform(&call); // NWChem makes millions of these
     }
     Recording recording{recorder_};

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "ompi/mca/osc/nbx/check/race/recorder.hpp"
+#include "ompi/mca/osc/nbx/proto/flush.hpp"
+
+#include <set>
 
 namespace nbx::osc {
 class Window;
@@ -20,11 +23,12 @@ public:
     void attach(const void *base, std::size_t size);
     void detach(const void *base);
     void share_memory_of(int rank);
+    // Whether a local flush can do without us, until the next access.
+    bool is_locally_complete() const noexcept { return !spans_jobs_ && !recorder_.has_pending(); }
 
     static void complete_request(Recorder &recorder, const nbx_operation_t &operation);
 
 private:
-    enum class Where : std::uint8_t { locally, at_target };
     struct HeldLock {
         Lock lock;
         bool is_taken; // not so with MPI_MODE_NOCHECK
@@ -46,10 +50,13 @@ private:
     std::vector<Key> grants_of(int rank) const;
     void acquire_lock(Recording &recording, int rank) const;
     void await_post(Recording &recording, int target);
-    void begin_completion(Recording &recording, const Scope &scope, Where where);
-    int complete(Recording &recording, const Scope &scope, Where where, const nbx_sync_call_t &call);
-    void publish_stores(Recording &recording) const;
+    bool complete_writes(Recording &recording, const Scope &scope);
+    bool learn_grants(Recording &recording, int rank, bool has_completed);
+    int flush(Recording &recording, const nbx_sync_call_t &call, int rank, Where where);
+    int complete_early(Recording &recording, const nbx_sync_call_t &call);
+    Scope scope_of(int rank) const noexcept;
     int begin_access_epoch(Recording &recording, const nbx_sync_call_t &call);
+    int meet(Recording &recording, const nbx_sync_call_t &call);
     int fence(Recording &recording, const nbx_sync_call_t &call);
     int post(Recording &recording, const nbx_sync_call_t &call);
     int start(Recording &recording, const nbx_sync_call_t &call);
@@ -74,6 +81,7 @@ private:
     std::uint64_t fences_ = 0;
     bool is_in_fence_ = false;
     std::map<int, HeldLock> locks_;
+    std::set<int> flushed_;                      // the ranks that a flush has named since the last lock
     std::optional<std::map<int, bool>> started_; // for each target, whether we have its post
     std::optional<std::vector<int>> posted_;
     std::map<int, std::uint64_t> unflushed_; // for each target, the id of the writes that await a flush

@@ -75,6 +75,7 @@ bool Detector::take_declaration(Process &process, const Event &event, Unpacker &
         process.windows.erase(event.key);
         process.attached.erase(process.attached.lower_bound({event.key, 0}),
                                process.attached.upper_bound({event.key, UINT64_MAX}));
+        std::erase_if(process.sharers, [&](const auto &sharer) { return sharer.first == event.key; });
         break;
     case EventKind::attach:
         unpack(block);
@@ -110,8 +111,15 @@ bool Detector::take_one(Rank rank, const Event &event, Unpacker &unpack)
     case EventKind::take_signal:
         lacks_signal_ = !order_.take_signal(event.peer, rank, event.key) && processes_[event.peer].has_joined;
         break;
-    case EventKind::poll: poll(rank); break;
-    case EventKind::unscanned: note_unscanned(rank); break;
+    case EventKind::poll: processes_[rank].is_polling = true; break;
+    case EventKind::shares:
+        processes_[rank].sharers.emplace(event.key, event.peer);
+        processes_[event.peer].sharers.emplace(event.key, rank);
+        break;
+    case EventKind::unscanned:
+        end_polling(rank);
+        note_unscanned(rank);
+        break;
     case EventKind::scan: return take_scan(rank, unpack);
     case EventKind::loadable: processes_[event.peer].is_loadable = true; break;
     case EventKind::unordered:
@@ -137,6 +145,7 @@ bool Detector::take_access(Rank rank, Unpacker &unpack)
         record->effect >= Effect::store) {
         return false;
     }
+    end_polling(rank);
     note_unscanned(rank);
     std::shared_ptr<Time> &done = process.incomplete[record->id];
     if (done == nullptr) {
@@ -199,7 +208,8 @@ void Detector::acquire_fetched(Rank rank, Rank target, const Block &block)
     if (block.size() <= max_flag_size) {
         for_each_word(target, block, [&](Key word) { order_.acquire(rank, word); });
         order_.acquire(rank, key_of(Object::long_accumulates, target));
-        order_.acquire(rank, key_of(Object::own_stores, target));
+        see_polled(target);
+        see_stores(rank, target);
     } else {
         order_.acquire(rank, key_of(Object::accumulates, target));
     }
@@ -211,8 +221,23 @@ void Detector::acquire_fetched(Rank rank, Rank target, const Block &block)
     });
 }
 
-void Detector::poll(Rank rank)
+// The writer may have stored a flag at any time after its last call, and data before that.
+void Detector::see_stores(Rank rank, Rank writer)
 {
+    note_unscanned(writer);
+    order_.pass(writer, rank);
+}
+
+// The load that ends a polling loop comes after the loop's last MPI_Win_sync, so this is put off until the
+// rank's order matters.
+void Detector::see_polled(Rank rank)
+{
+    if (!processes_[rank].is_polling) {
+        return;
+    }
+    for (const auto &[window, sharer] : processes_[rank].sharers) {
+        see_stores(rank, sharer);
+    }
     order_.acquire(rank, key_of(Object::writes, rank));
     const Time now = order_.tick(rank);
     for (const RecordPtr &write : processes_[rank].landings.writes()) {
@@ -220,6 +245,12 @@ void Detector::poll(Rank rank)
             write->add_witness(rank, now);
         }
     }
+}
+
+void Detector::end_polling(Rank rank)
+{
+    see_polled(rank);
+    processes_[rank].is_polling = false;
 }
 
 void Detector::complete(Rank rank, std::uint64_t id)
@@ -248,6 +279,7 @@ bool Detector::take_scan(Rank rank, Unpacker &unpack)
     if (!unpack_bytes(unpack, changed, values) || scan.place >= process.places.size()) {
         return false;
     }
+    end_polling(rank);
     note_unscanned(rank);
     const Time done = std::exchange(process.first_unscanned, 0);
     if (!changed.empty() && finds_stores_ && !process.is_loadable) {
@@ -263,10 +295,7 @@ bool Detector::take_scan(Rank rank, Unpacker &unpack)
             check_and_keep(store);
         }
     }
-    // An origin's MPI_Win_complete counts as the end of its writes, which may only land by our MPI_Win_wait.
-    if (scan.is_exposed == 0) {
-        process.landings.retire(process.landed);
-    }
+    process.landings.retire(process.landed);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "ompi/mca/osc/nbx/check/race/landings.hpp"
 #include "ompi/mca/osc/nbx/check/race/reports.hpp"
 
+#include <set>
 #include <unordered_set>
 
 namespace nbx::osc::check {
@@ -32,10 +33,12 @@ private:
         std::unordered_map<Key, std::shared_ptr<const std::string>> windows;
         std::unordered_map<std::uint64_t, std::shared_ptr<Time>> incomplete; // by id
         std::map<std::pair<Key, Address>, Address> attached;                 // the ends, by window and start
+        std::set<std::pair<Key, Rank>> sharers;                              // of its memory, by window
         Landings landings;
         Clock landed;             // what it knew at our last answer, and so was in its memory by then
         Time first_unscanned = 0; // its first step since its last scan, if any
         bool is_loadable = false;
+        bool is_polling = false;
     };
 
     void join(Rank rank);
@@ -48,7 +51,9 @@ private:
     void complete(Rank rank, std::uint64_t id);
     void publish_write(const Record &write);
     void acquire_fetched(Rank rank, Rank target, const Block &block);
-    void poll(Rank rank);
+    void see_stores(Rank rank, Rank writer);
+    void see_polled(Rank rank);
+    void end_polling(Rank rank);
     void note_unscanned(Rank rank);
     void check_and_keep(const RecordPtr &record);
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // What a rank tells the detector. docs/race-checker.md has the design.
 //
-// The detector takes each rank's events in their order. Between ranks, one rule keeps it from missing an
-// order that the program has: a rank waits until the detector has its releases, sends and writes before it
-// makes the real call, and records an acquire or a receive only after the real call.
+// The detector takes each rank's events in their order. Between ranks, three rules keep it from missing an
+// order that the program has, and from taking a write that is still under way for its target's own store:
+// - A rank settles its releases, sends and writes before it makes the real call.
+// - It records a completion, an acquire or a receive only after the real call.
+// - It settles those before it returns, since the program can pass them on by a plain store to a flag.
 #pragma once
 
 #include "ompi/mca/osc/nbx/check/calls.hpp"
@@ -42,7 +44,6 @@ enum class Object : std::uint8_t {
     long_accumulates, // to a rank
     accumulates,      // to a rank, of any length
     writes,           // to a rank, of any kind
-    own_stores,       // that a rank has published with MPI_Win_sync or an unlock
     posted_receives,  // of a rank
     other_jobs,
 };
@@ -63,7 +64,8 @@ enum class EventKind : std::uint8_t {
     probe,       // as receive, but the message stays
     signal,      // a post or complete, as send
     take_signal, // if it is not there yet, the answer says so
-    poll,        // the rank may now see, with loads, what others have written to it
+    poll,        // until its next access or scan, the rank may see with loads what others write
+    shares,      // the rank and `peer` can load each other's stores in the window `key`
     unscanned,   // the rank may have stored to its window memory, and has not looked
     scan,        // a ScanEvent follows, then the blocks that have changed, and perhaps their bytes
     loadable,    // others store to the window memory of `peer`
@@ -98,10 +100,9 @@ struct AccessEvent {
 };
 
 struct ScanEvent {
-    std::uint32_t place = 0;     // of the call that noticed the changes
-    Lock lock{};                 // the strongest that the rank has held on itself since its last scan
-    std::uint8_t is_exposed = 0; // by MPI_Win_post
-    std::uint16_t unused = 0;
+    std::uint32_t place = 0; // of the call that noticed the changes
+    Lock lock{};             // the strongest that the rank has held on itself since its last scan
+    std::array<std::uint8_t, 3> unused{};
 };
 
 // The program has touched an origin buffer too early.

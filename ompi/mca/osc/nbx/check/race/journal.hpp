@@ -27,7 +27,6 @@ public:
     void acquire(Key object) { add({.kind = EventKind::acquire, .key = object}); }
     std::uint32_t number_of(Place place);
 
-    void send();
     // Makes sure that the detector takes these events before any that a rank records later.
     void settle();
     // Waits until it has taken them. False if the last asked for a signal that is not there yet.
@@ -39,6 +38,7 @@ public:
 private:
     static constexpr std::size_t max_unsent = 512;
 
+    void send();
     Blob take_unsent() noexcept;
     void heed(std::optional<Answer> answer);
 

@@ -35,7 +35,7 @@ void Messages::end_synchronous_send(nbx_process_name_t receiver)
     recording.journal().acquire(nbx_is_in_own_job(receiver)
                                     ? key_of(Object::posted_receives, nbx_rank_in_job(receiver))
                                     : other_jobs);
-    recording.journal().send(); // before the receiver posts more
+    recording.journal().settle();
 }
 
 std::uint64_t Messages::post(const nbx_message_t &wanted, bool from_any, ompi_communicator_t *comm)
@@ -78,6 +78,7 @@ void Messages::record_arrival(Recording &recording, EventKind kind, const nbx_me
 {
     if (!nbx_is_in_own_job(message.peer)) {
         recording.journal().acquire(other_jobs);
+        recording.journal().settle();
         return;
     }
     const std::uint64_t skipped =
@@ -90,6 +91,7 @@ void Messages::record_arrival(Recording &recording, EventKind kind, const nbx_me
                              .peer = nbx_rank_in_job(message.peer),
                              .key = envelope_of(message),
                              .number = skipped});
+    recording.journal().settle();
 }
 
 } // namespace nbx::osc::check

@@ -57,7 +57,7 @@ Place Recording::place()
     return place_;
 }
 
-// A get into window memory looks like a store, and may only land after the release that it precedes.
+// A get into window memory looks like a store, and may land at any time until it is complete.
 void Recording::scan()
 {
     const auto changes =
@@ -68,7 +68,7 @@ void Recording::scan()
     }
     static const std::string nowhere;
     const ScanEvent scan{journal().number_of(changes->blocks.empty() ? &nowhere : place()),
-                         state_.strongest_own_lock_, state_.exposures_ != 0};
+                         state_.strongest_own_lock_};
     journal().add({EventKind::scan}, scan, changes->blocks, changes->values);
     state_.strongest_own_lock_ = Lock::none;
     note_own_lock(Lock::none, 0);
@@ -174,7 +174,6 @@ std::optional<Misuse> Recording::check(Pending &operation)
     return operation.source ? operation.source->check() : std::nullopt;
 }
 
-// The detector may hear of the completion early, since no other rank can until the real call has returned.
 void Recording::begin_completion(const Scope &scope)
 {
     completes_up_to_ = state_.serial_;
@@ -188,9 +187,6 @@ void Recording::begin_completion(const Scope &scope)
         if (const auto misuse = check(operation)) {
             races.push_back(describe(operation, *misuse));
         }
-        if (operation.id != 0) {
-            journal().add({.kind = EventKind::done, .key = operation.id});
-        }
     }
     for (BufferRace &race : races) {
         race.other_place = race.other_place != UINT32_MAX ? race.other_place : journal().number_of(place());
@@ -201,17 +197,20 @@ void Recording::begin_completion(const Scope &scope)
     }
 }
 
-void Recording::end_completion(const Scope &scope)
+bool Recording::end_completion(const Scope &scope)
 {
+    bool has_fetched = false;
     for (auto entry = state_.pending_.lower_bound(scope.first);
          entry != state_.pending_.end() && entry->first <= scope.last;) {
         if (std::get<2>(entry->first) > completes_up_to_) {
             ++entry;
             continue;
         }
+        has_fetched = has_fetched || entry->second.id != 0;
         finish(entry->second);
         entry = state_.pending_.erase(entry);
     }
+    return has_fetched;
 }
 
 void Recording::finish(Pending &operation)
@@ -221,6 +220,9 @@ void Recording::finish(Pending &operation)
         const auto [first, last] = state_.results_.equal_range(operation.result->blocks().front().start);
         state_.results_.erase(
             std::find_if(first, last, [&](const auto &entry) { return entry.second == &operation; }));
+    }
+    if (operation.id != 0) {
+        journal().add({.kind = EventKind::done, .key = operation.id});
     }
     for (const Key grant : operation.grants) {
         journal().acquire(grant);

@@ -64,7 +64,6 @@ private:
     WindowMemory memory_;
     std::array<int, 3> own_locks_{}; // how many of each Lock this rank holds on itself
     Lock strongest_own_lock_{};      // since the last scan
-    int exposures_ = 0;
 
     std::map<PendingKey, Pending> pending_;
     std::atomic<std::size_t> pending_count_{0};
@@ -96,7 +95,6 @@ public:
     // Must come before a release or a send, which orders the program's earlier stores too.
     void scan();
     void note_own_lock(Lock lock, int change) noexcept;
-    void note_exposure(int change) noexcept { state_.exposures_ += change; }
     void stop_pairing();
 
     // Sets the guards that are possible, affordable and safe for this call.
@@ -105,7 +103,8 @@ public:
     std::uint64_t add(int target, Pending operation);
     // These two go around the real call that completes operations. Other threads may add more in between.
     void begin_completion(const Scope &scope);
-    void end_completion(const Scope &scope);
+    // Returns whether any of them fetched, which the detector must hear of.
+    bool end_completion(const Scope &scope);
 
 private:
     void check_reuse(Pending &operation, const Blocks &buffer);
