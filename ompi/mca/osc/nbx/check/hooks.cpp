@@ -14,20 +14,19 @@ using namespace nbx::osc;
 using namespace nbx::osc::check;
 
 struct nbx_observed {
-    // Together and first, since a program may flush hundreds of windows in turn.
-    struct IdleFlush {
-        bool is_idle = false;
-        std::uint64_t count = 0;
-    } flush_all, flush_local_all;
+    explicit nbx_observed(nbx_idle_flushes_t &flushes) noexcept : idle{flushes} {}
 
     void note_idleness() noexcept
     {
-        if (profiled && !checked && !nbx_thread_multiple()) {
-            flush_all.is_idle = profiled->is_only_counted(NBX_CALL_FLUSH_ALL);
-            flush_local_all.is_idle = profiled->is_only_counted(NBX_CALL_FLUSH_LOCAL_ALL);
+        if (!has_threads) {
+            idle.flush_all.is_idle = !checked && profiled->is_idle(NBX_CALL_FLUSH_ALL);
+            idle.flush_local_all.is_idle = (!checked || checked->is_locally_complete()) &&
+                                           (!profiled || profiled->is_idle(NBX_CALL_FLUSH_LOCAL_ALL));
         }
     }
 
+    nbx_idle_flushes_t &idle;
+    bool has_threads = nbx_thread_multiple();
     std::optional<CheckedWindow> checked;
     std::optional<ProfiledWindow> profiled;
 };
@@ -50,7 +49,7 @@ public:
     void start();
     void finish();
 
-    nbx_observed *observe(Window &window);
+    nbx_observed *observe(Window &window, nbx_idle_flushes_t &idle);
     void forget(nbx_observed *observed);
 
     // The modex may not be over when the tools start, so this connects on first use.
@@ -114,9 +113,9 @@ Recorder &Tools::recorder()
     return *recorder_;
 }
 
-nbx_observed *Tools::observe(Window &window)
+nbx_observed *Tools::observe(Window &window, nbx_idle_flushes_t &idle)
 {
-    auto observed = std::make_unique<nbx_observed>();
+    auto observed = std::make_unique<nbx_observed>(idle);
     if (settings_.checks) {
         observed->checked.emplace(recorder(), window);
     }
@@ -133,8 +132,8 @@ void Tools::forget(nbx_observed *observed)
 {
     const std::lock_guard lock{mutex_};
     if (observed->profiled) {
-        observed->profiled->add_count(NBX_CALL_FLUSH_ALL, observed->flush_all.count);
-        observed->profiled->add_count(NBX_CALL_FLUSH_LOCAL_ALL, observed->flush_local_all.count);
+        observed->profiled->add_count(NBX_CALL_FLUSH_ALL, observed->idle.flush_all.count);
+        observed->profiled->add_count(NBX_CALL_FLUSH_LOCAL_ALL, observed->idle.flush_local_all.count);
         observed->profiled->add_to(profile_);
     }
     windows_.erase(observed);
@@ -210,16 +209,14 @@ void nbx_tools_start(void)
 void nbx_tools_finish(void)
 {
     at_border([] {
-        std::unique_ptr<Tools>
-        {
-            std::exchange(tools, nullptr)
-            } -> finish();
+        const std::unique_ptr<Tools> finishing{std::exchange(tools, nullptr)};
+        finishing->finish();
     });
 }
 
-nbx_observed_t *nbx_observe(nbx_window_t *window)
+nbx_observed_t *nbx_observe(nbx_window_t *window, nbx_idle_flushes_t *idle)
 {
-    return at_border([&] { return tools->observe(Window::from(window)); });
+    return at_border([&] { return tools->observe(Window::from(window), *idle); });
 }
 
 int nbx_observe_access(nbx_observed_t *window, const nbx_access_call_t *call, nbx_operation_t *operation)
@@ -250,15 +247,6 @@ int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call)
         }
         return error;
     });
-}
-
-bool nbx_observe_idle_flush(nbx_observed_t *window, nbx_call_t call)
-{
-    auto &[is_idle, count] = call == NBX_CALL_FLUSH_ALL ? window->flush_all : window->flush_local_all;
-    if (is_idle) {
-        ++count;
-    }
-    return is_idle;
 }
 
 void nbx_observe_attach(nbx_observed_t *window, const void *base, size_t size)

@@ -5,7 +5,6 @@
 
 #include "ompi/mca/osc/nbx/base/types.h"
 
-struct ompi_group_t;
 struct ompi_op_t;
 struct ompi_request_t;
 
@@ -63,11 +62,19 @@ typedef struct nbx_sync_call {
     int rank;
     int lock_type;
     int assertions;
-    struct ompi_group_t *group;
-    const int *ranks; /* the group's, in the window */
+    const int *ranks; /* of a group, in the window */
     size_t count;
     int *flag;
 } nbx_sync_call_t;
+
+/* NWChem makes millions of flushes with nothing to complete. While the tools say that one would be such, the
+ * glue only counts it. */
+typedef struct {
+    struct nbx_idle_flush {
+        bool is_idle;
+        uint64_t count;
+    } flush_all, flush_local_all;
+} nbx_idle_flushes_t;
 
 /* Names a request-based operation to the checker. The id is 0 if the checker need not hear of its end. */
 typedef struct {
@@ -95,12 +102,9 @@ void nbx_tools_start(void);
 void nbx_tools_finish(void);
 
 /* Windows. A successful NBX_CALL_FREE ends the observation. */
-nbx_observed_t *nbx_observe(nbx_window_t *window);
+nbx_observed_t *nbx_observe(nbx_window_t *window, nbx_idle_flushes_t *idle);
 int nbx_observe_access(nbx_observed_t *window, const nbx_access_call_t *call, nbx_operation_t *operation);
 int nbx_observe_sync(nbx_observed_t *window, const nbx_sync_call_t *call);
-/* NWChem makes millions of flushes with nothing to complete. If this returns true, the tools are done with
- * one. */
-bool nbx_observe_idle_flush(nbx_observed_t *window, nbx_call_t call);
 void nbx_observe_attach(nbx_observed_t *window, const void *base, size_t size);
 void nbx_observe_detach(nbx_observed_t *window, const void *base);
 void nbx_observe_shared_query(nbx_observed_t *window, int rank);

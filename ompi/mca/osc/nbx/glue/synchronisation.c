@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The synchronisation calls. */
-#include "ompi/mca/osc/nbx/glue/module.h"
+#include "ompi/mca/osc/nbx/glue/synchronisation.h"
 
 #include "ompi/group/group.h"
 
 #include <stdlib.h>
 
-typedef int (*group_call_t)(nbx_window_t *window, const int *ranks, size_t count, int assertions);
-
-/* Makes the call with the group's processes as ranks of the window. */
-static int with_ranks(group_call_t call, ompi_group_t *group, int assertions, ompi_win_t *win)
+int nbx_with_ranks(nbx_group_call_t call, ompi_group_t *group, int assertions, ompi_win_t *win)
 {
     enum { FEW = 32 };
     int few[2 * FEW];
@@ -25,7 +22,7 @@ static int with_ranks(group_call_t call, ompi_group_t *group, int assertions, om
     int error = count == 0 ? MPI_SUCCESS
                            : ompi_group_translate_ranks(group, count, in_group, win->w_group, in_window);
     if (error == MPI_SUCCESS) {
-        error = call(nbx_window_of(win), in_window, (size_t)count, assertions);
+        error = call(win, in_window, (size_t)count, assertions);
     }
     if (in_group != few) {
         free(in_group);
@@ -33,14 +30,24 @@ static int with_ranks(group_call_t call, ompi_group_t *group, int assertions, om
     return error;
 }
 
+static int post_to(ompi_win_t *win, const int *ranks, size_t count, int assertions)
+{
+    return nbx_post(nbx_window_of(win), ranks, count, assertions);
+}
+
+static int start_to(ompi_win_t *win, const int *ranks, size_t count, int assertions)
+{
+    return nbx_start(nbx_window_of(win), ranks, count, assertions);
+}
+
 static int post(ompi_group_t *group, int assertions, ompi_win_t *win)
 {
-    return with_ranks(nbx_post, group, assertions, win);
+    return nbx_with_ranks(post_to, group, assertions, win);
 }
 
 static int start(ompi_group_t *group, int assertions, ompi_win_t *win)
 {
-    return with_ranks(nbx_start, group, assertions, win);
+    return nbx_with_ranks(start_to, group, assertions, win);
 }
 
 /* Defines Open MPI's form of a call, which has the window last, in terms of the core's. */

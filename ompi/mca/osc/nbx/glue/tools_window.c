@@ -3,28 +3,20 @@
  * performed on the window's own table. */
 #include "ompi/mca/osc/nbx/glue/tools.h"
 
-#include "ompi/group/group.h"
+#include "ompi/mca/osc/nbx/glue/synchronisation.h"
 #include "ompi/op/op.h"
 
 #include <stdlib.h>
 
 struct nbx_wrapping {
-    ompi_osc_base_module_t real;
+    nbx_idle_flushes_t idle;
     nbx_observed_t *observed;
+    ompi_osc_base_module_t real;
 };
 
 static struct nbx_wrapping *wrapping_of(const ompi_win_t *win)
 {
     return ((nbx_module_t *)win->w_osc_module)->wrapping;
-}
-
-static void *allocate(size_t size)
-{
-    void *memory = malloc(size);
-    if (memory == NULL) {
-        nbx_abort_for_lack_of_memory();
-    }
-    return memory;
 }
 
 /* Communication */
@@ -201,8 +193,8 @@ static int perform_sync(const nbx_sync_call_t *call)
     const ompi_osc_base_module_t *real = &wrapping_of(win)->real;
     switch (call->call) {
     case NBX_CALL_FENCE: return real->osc_fence(call->assertions, win);
-    case NBX_CALL_POST: return real->osc_post(call->group, call->assertions, win);
-    case NBX_CALL_START: return real->osc_start(call->group, call->assertions, win);
+    case NBX_CALL_POST: return nbx_post(nbx_window_of(win), call->ranks, call->count, call->assertions);
+    case NBX_CALL_START: return nbx_start(nbx_window_of(win), call->ranks, call->count, call->assertions);
     case NBX_CALL_COMPLETE: return real->osc_complete(win);
     case NBX_CALL_WAIT: return real->osc_wait(win);
     case NBX_CALL_TEST: return real->osc_test(win, call->flag);
@@ -228,36 +220,26 @@ static int observe_sync(nbx_sync_call_t *call)
     return error;
 }
 
-static int observe_with_group(nbx_call_t name, ompi_group_t *group, int assertions, ompi_win_t *win)
+static int observe_post_to(ompi_win_t *win, const int *ranks, size_t count, int assertions)
 {
-    const int count = ompi_group_size(group);
-    int *in_group = allocate(sizeof(int) * (2 * count + 1));
-    int *in_window = in_group + count;
-    for (int i = 0; i < count; ++i) {
-        in_group[i] = i;
-    }
-    int error = count == 0 ? MPI_SUCCESS
-                           : ompi_group_translate_ranks(group, count, in_group, win->w_group, in_window);
-    if (error == MPI_SUCCESS) {
-        error = observe_sync(&(nbx_sync_call_t){.call = name,
-                                                .win = win,
-                                                .assertions = assertions,
-                                                .group = group,
-                                                .ranks = in_window,
-                                                .count = count});
-    }
-    free(in_group);
-    return error;
+    return observe_sync(&(nbx_sync_call_t){
+        .call = NBX_CALL_POST, .win = win, .assertions = assertions, .ranks = ranks, .count = count});
+}
+
+static int observe_start_to(ompi_win_t *win, const int *ranks, size_t count, int assertions)
+{
+    return observe_sync(&(nbx_sync_call_t){
+        .call = NBX_CALL_START, .win = win, .assertions = assertions, .ranks = ranks, .count = count});
 }
 
 static int observe_post(ompi_group_t *group, int assertions, ompi_win_t *win)
 {
-    return observe_with_group(NBX_CALL_POST, group, assertions, win);
+    return nbx_with_ranks(observe_post_to, group, assertions, win);
 }
 
 static int observe_start(ompi_group_t *group, int assertions, ompi_win_t *win)
 {
-    return observe_with_group(NBX_CALL_START, group, assertions, win);
+    return nbx_with_ranks(observe_start_to, group, assertions, win);
 }
 
 #define OBSERVE(name, NAME, parameters, ...)                                                                 \
@@ -284,19 +266,24 @@ __attribute__((noinline)) static int observe_busy_flush(nbx_call_t name, ompi_wi
     return observe_sync(&(nbx_sync_call_t){.call = name, .win = win});
 }
 
+static bool count_if_idle(struct nbx_idle_flush *flush)
+{
+    if (flush->is_idle) {
+        ++flush->count;
+    }
+    return flush->is_idle;
+}
+
 static int observe_flush_all(ompi_win_t *win)
 {
-    const struct nbx_wrapping *wrapping = wrapping_of(win);
-    return nbx_observe_idle_flush(wrapping->observed, NBX_CALL_FLUSH_ALL)
-               ? wrapping->real.osc_flush_all(win)
-               : observe_busy_flush(NBX_CALL_FLUSH_ALL, win);
+    return count_if_idle(&wrapping_of(win)->idle.flush_all) ? nbx_flush_all(nbx_window_of(win))
+                                                            : observe_busy_flush(NBX_CALL_FLUSH_ALL, win);
 }
 
 static int observe_flush_local_all(ompi_win_t *win)
 {
-    const struct nbx_wrapping *wrapping = wrapping_of(win);
-    return nbx_observe_idle_flush(wrapping->observed, NBX_CALL_FLUSH_LOCAL_ALL)
-               ? wrapping->real.osc_flush_local_all(win)
+    return count_if_idle(&wrapping_of(win)->idle.flush_local_all)
+               ? nbx_flush_local_all(nbx_window_of(win))
                : observe_busy_flush(NBX_CALL_FLUSH_LOCAL_ALL, win);
 }
 
@@ -371,7 +358,13 @@ static const ompi_osc_base_module_t observing = {
 void nbx_wrap_window(ompi_win_t *win)
 {
     nbx_module_t *module = (nbx_module_t *)win->w_osc_module;
-    module->wrapping = allocate(sizeof *module->wrapping);
-    *module->wrapping = (struct nbx_wrapping){module->super, nbx_observe(module->window)};
+    struct nbx_wrapping *wrapping = calloc(1, sizeof *wrapping);
+    if (wrapping == NULL) {
+        nbx_abort_for_lack_of_memory();
+        return;
+    }
+    wrapping->real = module->super;
+    wrapping->observed = nbx_observe(module->window, &wrapping->idle);
+    module->wrapping = wrapping;
     module->super = observing;
 }

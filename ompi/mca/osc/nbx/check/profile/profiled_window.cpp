@@ -8,11 +8,6 @@
 namespace nbx::osc::check {
 namespace {
 
-Rank own_rank() noexcept
-{
-    return nbx_rank_in_job(nbx_own_name());
-}
-
 bool ends_epoch(nbx_call_t call) noexcept
 {
     return call == NBX_CALL_FENCE || call == NBX_CALL_COMPLETE || call == NBX_CALL_UNLOCK ||
@@ -22,7 +17,8 @@ bool ends_epoch(nbx_call_t call) noexcept
 } // namespace
 
 ProfiledWindow::ProfiledWindow(const Window &window, Place made_at)
-    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()}
+    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()}, own_rank_{nbx_rank_in_job(
+                                                                                   nbx_own_name())}
 {
     figures_.tallies.windows = window.rank() == 0 ? 1 : 0;
 }
@@ -33,10 +29,16 @@ void ProfiledWindow::note_name()
     label_.made_at = label_.name.empty() ? *made_at_ : "";
 }
 
-bool ProfiledWindow::is_short_copy(const nbx_access_t &access) const noexcept
+// A stopwatch that skips calls is not for several threads.
+bool ProfiledWindow::is_all_mapped() const noexcept
 {
     return !has_threads_ && window_.has_own_memory() && window_.maps_purely() &&
-           window_.remote_rank_count() == 0 && bytes_in(access.target) < 4096;
+           window_.remote_rank_count() == 0;
+}
+
+bool ProfiledWindow::is_short_copy(const nbx_access_t &access) const noexcept
+{
+    return is_all_mapped() && bytes_in(access.target) < 4096;
 }
 
 ProfiledWindow::RouteCounts ProfiledWindow::route_counts() const noexcept
@@ -64,14 +66,17 @@ void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCoun
         return; // it moved nothing
     }
     ++figures.routes[route];
-    const nbx_process_name_t target = window_.entry(access.rank).process;
-    if (nbx_is_in_own_job(target)) {
-        figures_.traffic[{own_rank(), nbx_rank_in_job(target)}] += {1, bytes};
-    }
     figures_.tallies.private_operations +=
         route == by_message && !window_.has_own_memory() && window_.remote_rank_count() == 0 ? 1 : 0;
 
     Batch &batch = batches_[access.rank];
+    const nbx_process_name_t target = window_.entry(access.rank).process;
+    if (batch.traffic == nullptr && nbx_is_in_own_job(target)) {
+        batch.traffic = &figures_.traffic[{own_rank_, nbx_rank_in_job(target)}];
+    }
+    if (batch.traffic != nullptr) {
+        *batch.traffic += {1, bytes};
+    }
     batch.bytes += bytes;
     batch.nanoseconds += nanoseconds;
     ++batch.operations;
@@ -92,7 +97,7 @@ void ProfiledWindow::count_sync(const nbx_sync_call_t &call, std::uint64_t nanos
     ++figures.count;
     figures.nanoseconds += nanoseconds;
     if (call.call == NBX_CALL_FENCE) {
-        figures_.fence_nanoseconds[own_rank()] += nanoseconds;
+        figures_.fence_nanoseconds[own_rank_] += nanoseconds;
     }
     if (call.call == NBX_CALL_LOCK || call.call == NBX_CALL_UNLOCK) {
         batches_[call.rank].nanoseconds += nanoseconds;

@@ -14,6 +14,36 @@ class Window;
 
 namespace nbx::osc::check {
 
+// Times calls of one kind. Where they take no longer than reading the clock, one in sixteen stands for the
+// others.
+class Stopwatch {
+public:
+    struct Timed {
+        int error;
+        std::uint64_t nanoseconds;
+    };
+
+    template <typename Perform>
+    Timed time(Perform perform, bool should_be_short)
+    {
+        if (should_be_short && short_calls_++ % 16 != 0 && short_nanoseconds_ <= 1000) {
+            return {perform(), short_nanoseconds_};
+        }
+        const auto start = std::chrono::steady_clock::now();
+        const int error = perform();
+        const std::uint64_t nanoseconds =
+            std::chrono::nanoseconds{std::chrono::steady_clock::now() - start}.count();
+        if (should_be_short) {
+            short_nanoseconds_ = nanoseconds;
+        }
+        return {error, nanoseconds};
+    }
+
+private:
+    std::uint64_t short_calls_ = 0;
+    std::uint64_t short_nanoseconds_ = 0;
+};
+
 class ProfiledWindow : Immovable {
 public:
     using RouteCounts = std::array<std::uint64_t, route_names.size()>;
@@ -24,14 +54,7 @@ public:
     int access(const nbx_access_call_t &call, Perform perform)
     {
         const RouteCounts before = route_counts();
-        const bool is_short = is_short_copy(call.access);
-        const bool is_timed = !is_short || short_copies_++ % 8 == 0 || short_copy_nanoseconds_ > 1000;
-        const auto start = is_timed ? Timer::now() : Timer::time_point{};
-        const int error = perform();
-        const std::uint64_t nanoseconds = is_timed ? since(start) : short_copy_nanoseconds_;
-        if (is_short) {
-            short_copy_nanoseconds_ = nanoseconds;
-        }
+        const auto [error, nanoseconds] = accesses_.time(perform, is_short_copy(call.access));
         if (error == 0) {
             count_access(call, before, nanoseconds);
         }
@@ -46,16 +69,20 @@ public:
             const auto guard = lock();
             ++figures_.tallies.calls[call.call].count;
         } else {
-            const auto start = Timer::now();
-            const int error = perform();
-            count_sync(call, since(start));
+            const auto [error, nanoseconds] =
+                synchronisations_.time(perform, is_flush(call.call) && is_all_mapped());
+            count_sync(call, nanoseconds);
             return error;
         }
         return perform();
     }
 
     // The caller may count such flushes itself, until the next other call.
-    bool is_only_counted(nbx_call_t flush) const noexcept { return !has_threads_ && is_idle(flush); }
+    bool is_idle(nbx_call_t flush) const noexcept
+    {
+        const bool is_local = flush == NBX_CALL_FLUSH_LOCAL || flush == NBX_CALL_FLUSH_LOCAL_ALL;
+        return !(is_local ? has_new_operations_ : has_unflushed_).load(std::memory_order_relaxed);
+    }
     void add_count(nbx_call_t call, std::uint64_t count) noexcept
     {
         figures_.tallies.calls[call].count += count;
@@ -66,32 +93,22 @@ public:
     void add_to(Profile &profile) const { profile.add(label_, figures_); }
 
 private:
-    using Timer = std::chrono::steady_clock;
-
     // The operations to one target since their epoch began.
     struct Batch {
         std::uint64_t bytes = 0;
         std::uint64_t operations = 0;
         std::uint64_t nanoseconds = 0; // in them, and in its lock and unlock
         std::uint64_t unflushed = 0;
+        Traffic *traffic = nullptr;  // in figures_
         bool awaits_data = false;    // from another process, which even a local flush waits for
         bool awaits_landing = false; // of a write there
     };
 
-    static std::uint64_t since(Timer::time_point start) noexcept
-    {
-        return std::chrono::nanoseconds{Timer::now() - start}.count();
-    }
     std::unique_lock<std::mutex> lock()
     {
         return has_threads_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
     }
-    bool is_idle(nbx_call_t flush) const noexcept
-    {
-        const bool is_local = flush == NBX_CALL_FLUSH_LOCAL || flush == NBX_CALL_FLUSH_LOCAL_ALL;
-        return !(is_local ? has_new_operations_ : has_unflushed_).load(std::memory_order_relaxed);
-    }
-    // Such a call takes no longer than reading the clock, so one in eight stands for the others.
+    bool is_all_mapped() const noexcept;
     bool is_short_copy(const nbx_access_t &access) const noexcept;
     RouteCounts route_counts() const noexcept;
     void count_access(const nbx_access_call_t &call, const RouteCounts &before, std::uint64_t nanoseconds);
@@ -103,8 +120,9 @@ private:
     WindowLabel label_;
     Place made_at_;
     bool has_threads_;
-    std::uint64_t short_copies_ = 0;
-    std::uint64_t short_copy_nanoseconds_ = 0;
+    Rank own_rank_;
+    Stopwatch accesses_;
+    Stopwatch synchronisations_;
     std::atomic<bool> has_new_operations_{false}; // since the last call that completed all locally
     std::atomic<bool> has_unflushed_{false};
     std::mutex mutex_;
