@@ -1,4 +1,5 @@
-# Tests of the race checker and the profile. `make check ONLY=regex` runs some of them.
+# Tests of the race checker and the profile. `make check ONLY=regex` runs some of them. `make check-slow` runs
+# the programs that `make check` has built in ../mpi under the checker.
 
 AUTOMAKE_OPTIONS = -Wno-gnu
 
@@ -27,8 +28,14 @@ unit_tests_LDADD = $(top_builddir)/ompi/mca/osc/nbx/libosc_nbx_core.la \
 coarrays: race.f90
 	$(AM_V_GEN)test -z '$(CAF)' || '$(CAF)' -g $(srcdir)/race.f90 -o $@
 
+run_tier = MPIRUN='$(MPIRUN)' NBX_ENV='$(abs_top_builddir)/contrib/nbx-env' $(srcdir)/run
+
 check-local: $(check_PROGRAMS) coarrays
-	@MPIRUN='$(MPIRUN)' NBX_ENV='$(abs_top_builddir)/contrib/nbx-env' $(srcdir)/run '$(ONLY)'
+	@$(run_tier) quick '$(ONLY)'
+
+.PHONY: check-slow
+check-slow:
+	@$(run_tier) slow '$(ONLY)'
 
 EXTRA_DIST = race.f90 race.py run
 CLEANFILES = coarrays
