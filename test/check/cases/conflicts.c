@@ -126,6 +126,28 @@ static void store_under_get(void)
     FENCE();
 }
 
+/* Open MPI's barrier of three ranks ends with a synchronous send, which must not order what comes after it. */
+static void store_between_barriers(void)
+{
+    int got[N];
+    MPI_Comm three;
+    MPI_Comm_split(MPI_COMM_WORLD, rank < 3, 0, &three);
+    MPI_Barrier(three);
+    if (rank == TARGET) {
+        memory[3] = 1;
+    }
+    if (right) {
+        MPI_Barrier(three);
+    }
+    if (rank == 0) {
+        MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, win);
+        GET(got);
+        MPI_Win_unlock(TARGET, win);
+    }
+    MPI_Barrier(three);
+    MPI_Comm_free(&three);
+}
+
 static void store_over_put(void)
 {
     MPI_Win_lock_all(0, win);
@@ -156,5 +178,6 @@ void run_conflicts(void)
     run(CASE(shared_locks, CONFLICT("bytes 0-3")));
     run(CASE(spin_lock, UNFLUSHED));
     run(CASE(store_under_get, CONFLICT("byte 12") ".*rank 2: a store to its own memory"));
+    run(CASE(store_between_barriers, CONFLICT("byte 12") ".*rank 2: a store to its own memory"));
     run(CASE(store_over_put, CONFLICT("byte 60") ".*rank 2: a store to its own memory"));
 }

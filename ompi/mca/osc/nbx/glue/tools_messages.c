@@ -25,6 +25,13 @@ typedef struct {
     bool is_synchronous;
 } envelope_t;
 
+/* Collectives have negative tags. No program can rely on the order that their synchronous sends add, and we
+ * see that order only roughly. */
+static envelope_t sending(ompi_communicator_t *comm, int rank, int tag, mca_pml_base_send_mode_t mode)
+{
+    return (envelope_t){comm, rank, tag, true, mode == MCA_PML_BASE_SEND_SYNCHRONOUS && tag >= 0};
+}
+
 static uint64_t context_of(const ompi_communicator_t *comm)
 {
 #if NBX_HAVE_SESSIONS
@@ -94,10 +101,10 @@ static int after(const envelope_t *envelope, uint64_t token, int error, ompi_req
 static int send_observed(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
                          mca_pml_base_send_mode_t mode, ompi_communicator_t *comm)
 {
-    const uint64_t receiver =
-        before(&(envelope_t){comm, rank, tag, true, mode == MCA_PML_BASE_SEND_SYNCHRONOUS});
+    const envelope_t envelope = sending(comm, rank, tag, mode);
+    const uint64_t receiver = before(&envelope);
     const int error = real.pml_send(buffer, count, type, rank, tag, mode, comm);
-    if (mode == MCA_PML_BASE_SEND_SYNCHRONOUS) {
+    if (envelope.is_synchronous) {
         nbx_observe_synchronous_end(receiver);
     }
     return error;
@@ -106,7 +113,7 @@ static int send_observed(const void *buffer, size_t count, ompi_datatype_t *type
 static int isend(const void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
                  mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **request)
 {
-    const envelope_t envelope = {comm, rank, tag, true, mode == MCA_PML_BASE_SEND_SYNCHRONOUS};
+    const envelope_t envelope = sending(comm, rank, tag, mode);
     const uint64_t token = before(&envelope);
     return after(&envelope, token, real.pml_isend(buffer, count, type, rank, tag, mode, comm, request),
                  request);
@@ -253,8 +260,7 @@ static int isend_init(const void *buffer, size_t count, ompi_datatype_t *type, i
                       mca_pml_base_send_mode_t mode, ompi_communicator_t *comm, ompi_request_t **request)
 {
     return watch_persistent(real.pml_isend_init(buffer, count, type, rank, tag, mode, comm, request),
-                            (envelope_t){comm, rank, tag, true, mode == MCA_PML_BASE_SEND_SYNCHRONOUS},
-                            request);
+                            sending(comm, rank, tag, mode), request);
 }
 
 static int irecv_init(void *buffer, size_t count, ompi_datatype_t *type, int rank, int tag,
