@@ -6,15 +6,11 @@ nbx_tool_parameters_t nbx_tool_parameters;
 
 static bool are_open;
 
-static bool checks(void)
-{
-    return nbx_tool_parameters.check || nbx_tool_parameters.check_abort;
-}
-
 void nbx_tools_at_open(void)
 {
     const char *profile = nbx_tool_parameters.profile;
-    are_open = (checks() || (profile != NULL && profile[0] != '\0')) && nbx_tools_open(&nbx_tool_parameters);
+    are_open = (nbx_checks_races() || (profile != NULL && profile[0] != '\0')) &&
+               nbx_tools_open(&nbx_tool_parameters);
 }
 
 void nbx_tools_at_init(void)
@@ -22,7 +18,7 @@ void nbx_tools_at_init(void)
     if (are_open) {
         nbx_tools_start();
     }
-    if (are_open && checks()) {
+    if (are_open && nbx_checks_races()) {
         nbx_wrap_messages();
         nbx_checked_requests_init();
     }
@@ -37,7 +33,7 @@ void nbx_tools_at_select(ompi_win_t *win)
 
 void nbx_tools_at_finalize(void)
 {
-    if (are_open && checks()) {
+    if (are_open && nbx_checks_races()) {
         nbx_checked_requests_finalize();
     }
     if (are_open) {

@@ -10,6 +10,11 @@
 
 extern nbx_tool_parameters_t nbx_tool_parameters;
 
+static inline bool nbx_checks_races(void)
+{
+    return nbx_tool_parameters.check || nbx_tool_parameters.check_abort;
+}
+
 /* Each belongs in the component's function of that name. */
 void nbx_tools_at_open(void);
 void nbx_tools_at_init(void);

@@ -60,8 +60,9 @@ static int observe_access(nbx_call_t name, ompi_win_t *win, nbx_access_t access,
 {
     if (op != NULL) {
         const unsigned handle = (unsigned)op->o_f_to_c_index;
-        access.reduction = (nbx_reduction_t){handle < NBX_OP_COUNT ? handle : NBX_OP_NONE,
-                                             nbx_element_of(access.target.type)};
+        access.reduction =
+            (nbx_reduction_t){handle < NBX_OP_COUNT ? handle : NBX_OP_NONE,
+                              nbx_checks_races() ? nbx_element_of(access.target.type) : NBX_ELEMENT_OPAQUE};
     }
     if (access.opcode == NBX_GET_ACCUMULATE && access.reduction.op == NBX_OP_NO_OP) {
         access.source = (nbx_osc_buffer_t){NULL, 0, NULL};
@@ -216,7 +217,9 @@ static int observe_sync(nbx_sync_call_t *call)
 {
     call->perform = perform_sync;
     const int error = nbx_observe_sync(wrapping_of(call->win)->observed, call);
-    nbx_checked_requests_progress();
+    if (nbx_checks_races()) {
+        nbx_checked_requests_progress();
+    }
     return error;
 }
 

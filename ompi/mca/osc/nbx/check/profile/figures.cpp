@@ -77,13 +77,6 @@ CallFigures Tallies::all_calls() const noexcept
     return sum;
 }
 
-Traffic &Traffic::operator+=(const Traffic &other) noexcept
-{
-    operations += other.operations;
-    bytes += other.bytes;
-    return *this;
-}
-
 WindowFigures &WindowFigures::operator+=(const WindowFigures &other)
 {
     tallies += other.tallies;

@@ -51,7 +51,12 @@ struct Traffic {
     std::uint64_t operations = 0;
     std::uint64_t bytes = 0;
 
-    Traffic &operator+=(const Traffic &other) noexcept;
+    Traffic &operator+=(const Traffic &other) noexcept
+    {
+        operations += other.operations;
+        bytes += other.bytes;
+        return *this;
+    }
 };
 
 using RankPair = std::pair<Rank, Rank>; // origin and target

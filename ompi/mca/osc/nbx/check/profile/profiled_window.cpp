@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/check/profile/profiled_window.hpp"
 
-#include "ompi/mca/osc/nbx/datatype/layout.hpp"
 #include "ompi/mca/osc/nbx/glue/services.h"
-#include "ompi/mca/osc/nbx/window/window.hpp"
 
 namespace nbx::osc::check {
 namespace {
@@ -17,8 +15,9 @@ bool ends_epoch(nbx_call_t call) noexcept
 } // namespace
 
 ProfiledWindow::ProfiledWindow(const Window &window, Place made_at)
-    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()}, own_rank_{nbx_rank_in_job(
-                                                                                   nbx_own_name())}
+    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()},
+      may_skip_timing_{!has_threads_ && window.has_own_memory() && window.remote_rank_count() == 0},
+      own_rank_{nbx_rank_in_job(nbx_own_name())}
 {
     figures_.tallies.windows = window.rank() == 0 ? 1 : 0;
 }
@@ -29,31 +28,10 @@ void ProfiledWindow::note_name()
     label_.made_at = label_.name.empty() ? *made_at_ : "";
 }
 
-// A stopwatch that skips calls is not for several threads.
-bool ProfiledWindow::is_all_mapped() const noexcept
-{
-    return !has_threads_ && window_.has_own_memory() && window_.maps_purely() &&
-           window_.remote_rank_count() == 0;
-}
-
-bool ProfiledWindow::is_short_copy(const nbx_access_t &access) const noexcept
-{
-    return is_all_mapped() && bytes_in(access.target) < 4096;
-}
-
-ProfiledWindow::RouteCounts ProfiledWindow::route_counts() const noexcept
-{
-    const auto at = [&](Counter counter) { return window_.counters().at(static_cast<std::size_t>(counter)); };
-    return {at(Counter::mapped_ops), at(Counter::message_ops),
-            at(Counter::rma_puts) + at(Counter::rma_gets) + at(Counter::rma_atomics)};
-}
-
-// The counters show which protocol the call took. With threads, another's call may be taken for it.
-void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCounts &before,
+void ProfiledWindow::count_access(const nbx_access_call_t &call, std::optional<Route> route,
                                   std::uint64_t nanoseconds)
 {
     const nbx_access_t &access = call.access;
-    const RouteCounts after = route_counts();
     const std::uint64_t bytes = bytes_in(fetches(access.opcode) ? access.target : access.source);
     const auto guard = lock();
     CallFigures &figures = figures_.tallies.calls[call.call];
@@ -61,11 +39,10 @@ void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCoun
     figures.bytes += bytes;
     figures.nanoseconds += nanoseconds;
     ++figures.sizes[std::ranges::upper_bound(size_limits, bytes) - size_limits.begin()];
-    const std::size_t route = std::ranges::mismatch(before, after).in1 - before.begin();
-    if (route == before.size()) {
-        return; // it moved nothing
+    if (!route) {
+        return;
     }
-    ++figures.routes[route];
+    ++figures.routes[*route];
     figures_.tallies.private_operations +=
         route == by_message && !window_.has_own_memory() && window_.remote_rank_count() == 0 ? 1 : 0;
 

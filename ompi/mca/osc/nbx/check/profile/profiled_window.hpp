@@ -4,13 +4,11 @@
 
 #include "ompi/mca/osc/nbx/check/places.hpp"
 #include "ompi/mca/osc/nbx/check/profile/figures.hpp"
+#include "ompi/mca/osc/nbx/datatype/layout.hpp"
+#include "ompi/mca/osc/nbx/window/window.hpp"
 
 #include <atomic>
 #include <chrono>
-
-namespace nbx::osc {
-class Window;
-}
 
 namespace nbx::osc::check {
 
@@ -46,8 +44,6 @@ private:
 
 class ProfiledWindow : Immovable {
 public:
-    using RouteCounts = std::array<std::uint64_t, route_names.size()>;
-
     ProfiledWindow(const Window &window, Place made_at);
 
     template <typename Perform>
@@ -56,7 +52,7 @@ public:
         const RouteCounts before = route_counts();
         const auto [error, nanoseconds] = accesses_.time(perform, is_short_copy(call.access));
         if (error == 0) {
-            count_access(call, before, nanoseconds);
+            count_access(call, route_since(before), nanoseconds);
         }
         return error;
     }
@@ -93,6 +89,8 @@ public:
     void add_to(Profile &profile) const { profile.add(label_, figures_); }
 
 private:
+    using RouteCounts = std::array<std::uint64_t, route_names.size()>;
+
     // The operations to one target since their epoch began.
     struct Batch {
         std::uint64_t bytes = 0;
@@ -108,10 +106,33 @@ private:
     {
         return has_threads_ ? std::unique_lock{mutex_} : std::unique_lock<std::mutex>{};
     }
-    bool is_all_mapped() const noexcept;
-    bool is_short_copy(const nbx_access_t &access) const noexcept;
-    RouteCounts route_counts() const noexcept;
-    void count_access(const nbx_access_call_t &call, const RouteCounts &before, std::uint64_t nanoseconds);
+    // A stopwatch that skips calls is not for several threads.
+    bool is_all_mapped() const noexcept { return may_skip_timing_ && window_.maps_purely(); }
+    bool is_short_copy(const nbx_access_t &access) const noexcept
+    {
+        return is_all_mapped() && bytes_in(access.target) < 4096;
+    }
+    RouteCounts route_counts() const noexcept
+    {
+        const auto at = [&](Counter counter) {
+            return window_.counters().at(static_cast<std::size_t>(counter));
+        };
+        return {at(Counter::mapped_ops), at(Counter::message_ops),
+                at(Counter::rma_puts) + at(Counter::rma_gets) + at(Counter::rma_atomics)};
+    }
+    // The counters show which protocol a call took, if it moved anything. With threads, another's call may be
+    // taken for it.
+    std::optional<Route> route_since(const RouteCounts &before) const noexcept
+    {
+        const RouteCounts now = route_counts();
+        for (const Route route : {by_memory, by_message, by_rma}) {
+            if (now[route] != before[route]) {
+                return route;
+            }
+        }
+        return std::nullopt;
+    }
+    void count_access(const nbx_access_call_t &call, std::optional<Route> route, std::uint64_t nanoseconds);
     void count_sync(const nbx_sync_call_t &call, std::uint64_t nanoseconds);
     void count_completion(const nbx_sync_call_t &call);
     void end_epoch(const Batch &epoch) noexcept;
@@ -120,6 +141,7 @@ private:
     WindowLabel label_;
     Place made_at_;
     bool has_threads_;
+    bool may_skip_timing_;
     Rank own_rank_;
     Stopwatch accesses_;
     Stopwatch synchronisations_;
