@@ -126,7 +126,7 @@ static void store_under_get(void)
     FENCE();
 }
 
-/* Open MPI's barrier of three ranks ends with a synchronous send, which must not order what comes after it. */
+/* Open MPI's barrier of three ranks ends with a synchronous send, which must not order what follows. */
 static void store_between_barriers(void)
 {
     int got[N];

@@ -59,6 +59,17 @@ bool CheckedWindow::complete_writes(Recording &recording, const Scope &scope)
     return has_any;
 }
 
+template <typename Perform>
+CheckedWindow::Completed CheckedWindow::complete(Recording &recording, int rank, Where where, Perform perform)
+{
+    const Scope scope = scope_of(rank);
+    recording.begin_completion(scope);
+    const int error = recording.unlocked(perform);
+    const bool has_fetched = error == MPI_SUCCESS && recording.end_completion(scope);
+    const bool has_written = where == Where::at_target && complete_writes(recording, scope);
+    return {error, has_fetched || has_written};
+}
+
 // A flush shows that a lock has been granted. Returns false if it can show nothing new.
 bool CheckedWindow::learn_grants(Recording &recording, int rank, bool has_completed)
 {
@@ -77,15 +88,8 @@ bool CheckedWindow::learn_grants(Recording &recording, int rank, bool has_comple
 
 int CheckedWindow::flush(Recording &recording, const nbx_sync_call_t &call, int rank, Where where)
 {
-    const Scope scope = scope_of(rank);
-    recording.begin_completion(scope);
-    const int error = perform(recording, call);
-    bool has_news = error == MPI_SUCCESS && recording.end_completion(scope);
-    if (where == Where::at_target) {
-        has_news = complete_writes(recording, scope) || has_news;
-        has_news = learn_grants(recording, rank, has_news);
-    }
-    if (has_news) {
+    const auto [error, is_news] = complete(recording, rank, where, [&] { return call.perform(&call); });
+    if (where == Where::at_target ? learn_grants(recording, rank, is_news) : is_news) {
         recording.journal().settle();
     }
     return error;
@@ -95,20 +99,12 @@ int CheckedWindow::flush(Recording &recording, const nbx_sync_call_t &call, int 
 // So we first complete its operations at their targets ourselves, as no MPI call can in such an epoch.
 int CheckedWindow::complete_early(Recording &recording, const nbx_sync_call_t &call)
 {
-    const Scope scope = scope_of(all_ranks);
     const char *name = call_names.at(call.call);
-    recording.begin_completion(scope);
-    const int error = recording.unlocked([&] {
-        return guarded(rank_, name, [&] {
-            const Call inside{window_, name};
-            return complete_operations(window_.context(), Where::at_target);
-        });
-    });
-    if (error == MPI_SUCCESS) {
-        recording.end_completion(scope);
-    }
-    complete_writes(recording, scope);
-    return error;
+    const auto land = [&] {
+        const Call inside{window_, name};
+        return complete_operations(window_.context(), Where::at_target);
+    };
+    return complete(recording, all_ranks, Where::at_target, [&] { return guarded(rank_, name, land); }).error;
 }
 
 // For the calls in which all ranks wait for each other. A rank is at most one of them ahead of another, so
@@ -324,13 +320,8 @@ int CheckedWindow::unlock(Recording &recording, const nbx_sync_call_t &call, int
     }
     nbx_sync_call_t as_flush = call;
     as_flush.call = rank == all_ranks ? NBX_CALL_FLUSH_ALL : NBX_CALL_FLUSH;
-    const Scope scope = scope_of(rank);
-    recording.begin_completion(scope);
-    const int flush_error = perform(recording, as_flush);
-    if (flush_error == MPI_SUCCESS) {
-        recording.end_completion(scope);
-    }
-    complete_writes(recording, scope);
+    const int flush_error =
+        complete(recording, rank, Where::at_target, [&] { return call.perform(&as_flush); }).error;
     acquire_lock(recording, rank);
     recording.scan();
     const HeldLock held = locks_.extract(rank).mapped();
@@ -349,11 +340,11 @@ int CheckedWindow::unlock(Recording &recording, const nbx_sync_call_t &call, int
     }
     recording.journal().settle();
     const int error = perform(recording, call);
-    recording.end_completion(scope); // if the flush has failed
+    recording.end_completion(scope_of(rank)); // if the flush has failed
     return first_error(flush_error, error);
 }
 
-int CheckedWindow::sync(Recording &recording, const nbx_sync_call_t &call)
+int CheckedWindow::sync(Recording &recording, const nbx_sync_call_t &call) const
 {
     recording.scan();
     if (is_shared_) {

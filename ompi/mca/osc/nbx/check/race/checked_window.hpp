@@ -34,6 +34,11 @@ private:
         bool is_taken; // not so with MPI_MODE_NOCHECK
     };
 
+    struct Completed {
+        int error;
+        bool is_news; // to the detector
+    };
+
     // checked_window.cpp
     Rank job_rank(int rank) const noexcept;
     void add_shared_memory(Recording &recording, int rank);
@@ -51,6 +56,8 @@ private:
     void acquire_lock(Recording &recording, int rank) const;
     void await_post(Recording &recording, int target);
     bool complete_writes(Recording &recording, const Scope &scope);
+    template <typename Perform>
+    Completed complete(Recording &recording, int rank, Where where, Perform perform);
     bool learn_grants(Recording &recording, int rank, bool has_completed);
     int flush(Recording &recording, const nbx_sync_call_t &call, int rank, Where where);
     int complete_early(Recording &recording, const nbx_sync_call_t &call);
@@ -64,7 +71,7 @@ private:
     int wait(Recording &recording, const nbx_sync_call_t &call);
     int lock(Recording &recording, const nbx_sync_call_t &call, int rank);
     int unlock(Recording &recording, const nbx_sync_call_t &call, int rank);
-    int sync(Recording &recording, const nbx_sync_call_t &call);
+    int sync(Recording &recording, const nbx_sync_call_t &call) const;
     int free(Recording &recording, const nbx_sync_call_t &call);
     int dispatch(Recording &recording, const nbx_sync_call_t &call);
 
