@@ -1,17 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/osc/nbx/check/profile/profiled_window.hpp"
 
-#include "ompi/mca/osc/nbx/datatype/layout.hpp"
 #include "ompi/mca/osc/nbx/glue/services.h"
-#include "ompi/mca/osc/nbx/window/window.hpp"
 
 namespace nbx::osc::check {
 namespace {
-
-Rank own_rank() noexcept
-{
-    return nbx_rank_in_job(nbx_own_name());
-}
 
 bool ends_epoch(nbx_call_t call) noexcept
 {
@@ -22,7 +15,9 @@ bool ends_epoch(nbx_call_t call) noexcept
 } // namespace
 
 ProfiledWindow::ProfiledWindow(const Window &window, Place made_at)
-    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()}
+    : window_{window}, made_at_{made_at}, has_threads_{nbx_thread_multiple()},
+      may_skip_timing_{!has_threads_ && window.has_own_memory() && window.remote_rank_count() == 0},
+      own_rank_{nbx_rank_in_job(nbx_own_name())}
 {
     figures_.tallies.windows = window.rank() == 0 ? 1 : 0;
 }
@@ -33,25 +28,10 @@ void ProfiledWindow::note_name()
     label_.made_at = label_.name.empty() ? *made_at_ : "";
 }
 
-bool ProfiledWindow::is_short_copy(const nbx_access_t &access) const noexcept
-{
-    return !has_threads_ && window_.has_own_memory() && window_.maps_purely() &&
-           window_.remote_rank_count() == 0 && bytes_in(access.target) < 4096;
-}
-
-ProfiledWindow::RouteCounts ProfiledWindow::route_counts() const noexcept
-{
-    const auto at = [&](Counter counter) { return window_.counters().at(static_cast<std::size_t>(counter)); };
-    return {at(Counter::mapped_ops), at(Counter::message_ops),
-            at(Counter::rma_puts) + at(Counter::rma_gets) + at(Counter::rma_atomics)};
-}
-
-// The counters show which protocol the call took. With threads, another's call may be taken for it.
-void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCounts &before,
+void ProfiledWindow::count_access(const nbx_access_call_t &call, std::optional<Route> route,
                                   std::uint64_t nanoseconds)
 {
     const nbx_access_t &access = call.access;
-    const RouteCounts after = route_counts();
     const std::uint64_t bytes = bytes_in(fetches(access.opcode) ? access.target : access.source);
     const auto guard = lock();
     CallFigures &figures = figures_.tallies.calls[call.call];
@@ -59,19 +39,21 @@ void ProfiledWindow::count_access(const nbx_access_call_t &call, const RouteCoun
     figures.bytes += bytes;
     figures.nanoseconds += nanoseconds;
     ++figures.sizes[std::ranges::upper_bound(size_limits, bytes) - size_limits.begin()];
-    const std::size_t route = std::ranges::mismatch(before, after).in1 - before.begin();
-    if (route == before.size()) {
-        return; // it moved nothing
+    if (!route) {
+        return;
     }
-    ++figures.routes[route];
-    const nbx_process_name_t target = window_.entry(access.rank).process;
-    if (nbx_is_in_own_job(target)) {
-        figures_.traffic[{own_rank(), nbx_rank_in_job(target)}] += {1, bytes};
-    }
+    ++figures.routes[*route];
     figures_.tallies.private_operations +=
         route == by_message && !window_.has_own_memory() && window_.remote_rank_count() == 0 ? 1 : 0;
 
     Batch &batch = batches_[access.rank];
+    const nbx_process_name_t target = window_.entry(access.rank).process;
+    if (batch.traffic == nullptr && nbx_is_in_own_job(target)) {
+        batch.traffic = &figures_.traffic[{own_rank_, nbx_rank_in_job(target)}];
+    }
+    if (batch.traffic != nullptr) {
+        *batch.traffic += {1, bytes};
+    }
     batch.bytes += bytes;
     batch.nanoseconds += nanoseconds;
     ++batch.operations;
@@ -92,7 +74,7 @@ void ProfiledWindow::count_sync(const nbx_sync_call_t &call, std::uint64_t nanos
     ++figures.count;
     figures.nanoseconds += nanoseconds;
     if (call.call == NBX_CALL_FENCE) {
-        figures_.fence_nanoseconds[own_rank()] += nanoseconds;
+        figures_.fence_nanoseconds[own_rank_] += nanoseconds;
     }
     if (call.call == NBX_CALL_LOCK || call.call == NBX_CALL_UNLOCK) {
         batches_[call.rank].nanoseconds += nanoseconds;
