@@ -37,14 +37,36 @@ static void block_by_block(int rank)
     }
 }
 
+/* Of each kind of flush, one in a hundred has something to complete. */
+static void mostly_idle_flushes(int rank)
+{
+    static int memory[4];
+    MPI_Win win;
+    MPI_Win_create(memory, sizeof memory, sizeof *memory, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_lock_all(0, win);
+    for (int step = 0; step < STEPS; ++step) {
+        MPI_Put(&rank, 1, MPI_INT, (rank + 2) % 4, rank, 1, MPI_INT, win);
+        for (int i = 0; i < 100; ++i) {
+            MPI_Win_flush_local_all(win);
+            MPI_Win_flush_all(win);
+        }
+    }
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
+
 int main(int argc, char **argv)
 {
     int rank = 0;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     const int status = chdir("/");
-    element_by_element(rank);
-    block_by_block(rank);
+    if (argc > 1) {
+        mostly_idle_flushes(rank);
+    } else {
+        element_by_element(rank);
+        block_by_block(rank);
+    }
     MPI_Finalize();
     return status;
 }

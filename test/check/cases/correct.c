@@ -68,18 +68,86 @@ static void flag_that_is_reset(void)
     MPI_Win_unlock_all(win);
 }
 
-/* Ranks 0 and 1 are on one host on every route. */
-static void flag_in_a_shared_window(void)
+static void flag_polled_under_a_lock(void)
+{
+    if (rank == 0) {
+        let_poller_sync();
+        MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, win);
+        MPI_Accumulate(data, 1, MPI_INT, TARGET, FLAG, 1, MPI_INT, MPI_REPLACE, win);
+        MPI_Win_unlock(TARGET, win);
+    } else if (rank == TARGET) {
+        for (int flag = 0; flag == 0;) {
+            MPI_Win_lock(MPI_LOCK_SHARED, TARGET, 0, win);
+            flag = memory[FLAG];
+            MPI_Win_unlock(TARGET, win);
+        }
+        memory[FLAG] = -1;
+    }
+}
+
+/* As when the flag is there before a loop's first MPI_Win_sync. */
+static void flag_that_is_reset_without_sync(void)
+{
+    MPI_Win_lock_all(0, win);
+    if (rank == 0) {
+        MPI_Accumulate(data, 1, MPI_INT, TARGET, FLAG, 1, MPI_INT, MPI_REPLACE, win);
+    } else if (rank == TARGET) {
+        load_until_set(&memory[FLAG]);
+        memory[FLAG] = -1;
+    }
+    MPI_Win_unlock_all(win);
+}
+
+/* Ranks 0 and 1 share a window, as do 2 and 3. Each pair is on one host on every route. */
+static int *begin_with_shared_flags(MPI_Win *shared)
 {
     MPI_Comm pair;
-    MPI_Win shared;
     int *flag = NULL;
     MPI_Comm_split(MPI_COMM_WORLD, rank / 2, 0, &pair);
-    MPI_Win_allocate_shared(sizeof *flag, sizeof *flag, MPI_INFO_NULL, pair, &flag, &shared);
+    MPI_Win_allocate_shared(sizeof *flag, sizeof *flag, MPI_INFO_NULL, pair, &flag, shared);
+    MPI_Comm_free(&pair);
     *flag = 0;
     MPI_Win_lock_all(0, win);
-    MPI_Win_lock_all(0, shared);
+    MPI_Win_lock_all(0, *shared);
     barrier();
+    return flag;
+}
+
+static void end_with_shared_flags(MPI_Win *shared)
+{
+    MPI_Win_unlock_all(*shared);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(shared);
+}
+
+static void flag_relayed_by_a_sharer(void)
+{
+    MPI_Win shared;
+    int *flag = begin_with_shared_flags(&shared);
+    if (rank == 3) {
+        let_poller_sync();
+        put_and_flush();
+        MPI_Accumulate(data, N, MPI_INT, 0, FLAG, N, MPI_INT, MPI_REPLACE, win);
+        MPI_Win_flush(0, win);
+    } else if (rank == 0) {
+        MPI_Win_sync(win);
+        load_until_set(&memory[FLAG]);
+        flag[1] = 1;
+        MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        receive(1, 0);
+    } else if (rank == 1) {
+        MPI_Win_sync(shared);
+        load_until_set(flag);
+        get_and_flush();
+        send_to(0, 0);
+    }
+    end_with_shared_flags(&shared);
+}
+
+static void flag_in_a_shared_window(void)
+{
+    MPI_Win shared;
+    int *flag = begin_with_shared_flags(&shared);
     if (rank == 0) {
         let_poller_sync();
         put_and_flush();
@@ -93,10 +161,7 @@ static void flag_in_a_shared_window(void)
         get_and_flush();
         send_to(0, 0);
     }
-    MPI_Win_unlock_all(shared);
-    MPI_Win_unlock_all(win);
-    MPI_Win_free(&shared);
-    MPI_Comm_free(&pair);
+    end_with_shared_flags(&shared);
 }
 
 static void stored_data_and_flag(void)
@@ -268,7 +333,10 @@ void run_correct_programs(void)
     run(CASE(get_into_window, NULL));
     run(CASE(flag_in_a_long_write, NULL));
     run(CASE(flag_that_is_reset, NULL));
+    run(CASE(flag_polled_under_a_lock, NULL));
+    run(CASE(flag_that_is_reset_without_sync, NULL));
     run(CASE(flag_in_a_shared_window, NULL));
+    run(CASE(flag_relayed_by_a_sharer, NULL));
     run(CASE(stored_data_and_flag, NULL));
     run(CASE(queueing_mutex, NULL));
     run(CASE(memory_attached_again, NULL));

@@ -12,8 +12,8 @@
 
 namespace nbx::osc::check {
 
-// Times calls of one kind. Where they take no longer than reading the clock, one in sixteen stands for the
-// others.
+// Times calls of one kind. Where they take no longer than reading the clock, one in seventeen stands for the
+// others. With a prime, a program's loop seldom has the same call timed in every round.
 class Stopwatch {
 public:
     struct Timed {
@@ -24,7 +24,7 @@ public:
     template <typename Perform>
     Timed time(Perform perform, bool should_be_short)
     {
-        if (should_be_short && short_calls_++ % 16 != 0 && short_nanoseconds_ <= 1000) {
+        if (should_be_short && short_calls_++ % 17 != 0 && short_nanoseconds_ <= 1000) {
             return {perform(), short_nanoseconds_};
         }
         const auto start = std::chrono::steady_clock::now();

@@ -235,13 +235,33 @@ void Detector::see_polled(Rank rank)
     if (!processes_[rank].is_polling) {
         return;
     }
-    for (const auto &[window, sharer] : processes_[rank].sharers) {
-        see_stores(rank, sharer);
+    // A sharer that polls too may have passed on what it saw.
+    std::vector<Rank> pollers{rank};
+    std::vector<bool> is_seen(processes_.size());
+    is_seen[rank] = true;
+    while (!pollers.empty()) {
+        const Rank poller = pollers.back();
+        pollers.pop_back();
+        order_.acquire(rank, key_of(Object::writes, poller));
+        for (const auto &[window, sharer] : processes_[poller].sharers) {
+            if (!is_seen[sharer]) {
+                is_seen[sharer] = true;
+                see_stores(rank, sharer);
+                if (processes_[sharer].is_polling) {
+                    pollers.push_back(sharer);
+                }
+            }
+        }
     }
-    order_.acquire(rank, key_of(Object::writes, rank));
+    witness_flags(rank, false);
+}
+
+// The rank may have loaded these flags, and so is free to reset them.
+void Detector::witness_flags(Rank rank, bool only_atomic)
+{
     const Time now = order_.tick(rank);
     for (const RecordPtr &write : processes_[rank].landings.writes()) {
-        if (write->may_be_flag()) {
+        if (write->may_be_flag() && (write->is_atomic() || !only_atomic)) {
             write->add_witness(rank, now);
         }
     }
@@ -280,6 +300,10 @@ bool Detector::take_scan(Rank rank, Unpacker &unpack)
         return false;
     }
     end_polling(rank);
+    // A polling loop makes no MPI_Win_sync if its first load finds the flag set.
+    if (scan.lock != Lock::none) {
+        witness_flags(rank, true);
+    }
     note_unscanned(rank);
     const Time done = std::exchange(process.first_unscanned, 0);
     if (!changed.empty() && finds_stores_ && !process.is_loadable) {

@@ -5,7 +5,8 @@
 // order that the program has, and from taking a write that is still under way for its target's own store:
 // - A rank settles its releases, sends and writes before it makes the real call.
 // - It records a completion, an acquire or a receive only after the real call.
-// - It settles those before it returns, since the program can pass them on by a plain store to a flag.
+// - It settles those before it returns, since the program can pass them on by a plain store to a flag. Only a
+//   lock and MPI_Win_free leave some to the next call.
 #pragma once
 
 #include "ompi/mca/osc/nbx/check/calls.hpp"
