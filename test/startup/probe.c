@@ -243,6 +243,16 @@ static void alone(void)
     comm = MPI_COMM_SELF;
 }
 
+static void on_own_host(void)
+{
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
+}
+
+static void on_world(void)
+{
+    comm = MPI_COMM_WORLD;
+}
+
 static void return_errors(void)
 {
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -342,6 +352,8 @@ static const struct {
     {"hoard", hoard},
     {"forget-request", forget_request},
     {"alone", alone},
+    {"own-host", on_own_host},
+    {"world", on_world},
     {"return-errors", return_errors},
     {"seal", seal},
     {"limit-files", limit_files},

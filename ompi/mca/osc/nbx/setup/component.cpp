@@ -104,9 +104,10 @@ Started &Component::start_shm_only()
 // Where UCX is in use anyway, a second runtime would only cost more.
 bool Component::may_do_without_ucx(const Comm &comm) const
 {
-    return comm.is_shm_only() || (comm.size() >= parameters_.shm_only_ranks && parameters_.shared.shortcuts &&
-                                  !parameters_.defer_unlock && !has_selected_with_ucx_ && !nbx_pml_is_nbx() &&
-                                  !nbx_has_accelerator() && !nbx_comm_spans_hosts(comm.get()));
+    return comm.is_shm_only() ||
+           (comm.size() >= parameters_.shm_only_ranks && parameters_.shared.shortcuts &&
+            !parameters_.defer_unlock && !has_selected_with_ucx_ && !nbx_pml_is_nbx() &&
+            !nbx_has_accelerator() && !nbx_has_legacy_cuda() && !nbx_comm_spans_hosts(comm.get()));
 }
 
 Selection Component::select(Comm &comm, bool needs_one_host)

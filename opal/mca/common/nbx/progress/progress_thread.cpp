@@ -159,8 +159,10 @@ void ProgressThread::serve() noexcept
         }
     }
     const auto is_wanted_by_program = [](Worker *worker) { return worker->is_wanted_by_program(); };
-    // A peer that we served last time sends its next wake-up ahead of its message.
-    const bool expects_message = std::exchange(has_served_, false) && !locked_workers_.empty();
+    // A peer that we served lately sends its next wake-up ahead of its message. Wake-ups that other peers
+    // sent for work that is done may come in between.
+    const bool expects_message = wake_ups_to_linger_ != 0 && !locked_workers_.empty();
+    wake_ups_to_linger_ -= wake_ups_to_linger_ != 0 ? 1 : 0;
     auto deadline = Clock::now() + (expects_message ? progress_thread_linger : Clock::duration{});
 
     unsigned rounds = 0;
@@ -171,7 +173,7 @@ void ProgressThread::serve() noexcept
         }
         for (Worker *worker : locked_workers_) {
             if (worker->poll() != 0) {
-                has_served_ = true;
+                wake_ups_to_linger_ = 3;
                 deadline = Clock::now() + progress_thread_linger;
             }
         }

@@ -45,7 +45,7 @@ private:
 
     std::span<const std::unique_ptr<Worker>> workers_;
     std::vector<Worker *> locked_workers_;
-    bool has_served_ = false; // at the last wake-up
+    unsigned wake_ups_to_linger_ = 0;
     const Descriptor *shared_memory_ = nullptr;
     LocalSocket socket_;
     PollTimer timer_;
