@@ -17,29 +17,53 @@ generate_configure() {
     touch "$stamp"
 }
 
-# configure_build NAME [OPTION...]: sets $build to a configured directory for this NAME and this Open MPI.
-configure_build() {
-    local name=$1 version
-    shift
+# choose_build NAME: sets $build to the directory for this NAME and this Open MPI.
+choose_build() {
+    local version
     [[ ! -e $root/config.status ]] ||
         die "the checkout itself is configured, which rules out other builds: run 'make distclean' first"
     version=$(open_mpi_version) || exit
-    build=$(realpath -m "${NBX_BUILD_DIR:-$root/build}/$name-openmpi-$version")
+    build=$(realpath -m "${NBX_BUILD_DIR:-$root/build}/$1-openmpi-$version")
     mkdir -p "$build"
+}
+
+# configure_build NAME [OPTION...]: the same, and configures it.
+configure_build() {
+    choose_build "$1"
+    shift
     generate_configure
 
     # Two installations can have one version number, so the path is part of what was configured.
     local wanted
     wanted="$(command -v ompi_info) $*"
     [[ -f $build/Makefile && $(cat "$build/configured-for" 2>/dev/null) == "$wanted" ]] && return
-    say "Configuring for Open MPI $version in $build"
+    say "Configuring for Open MPI $(open_mpi_version) in $build"
     [[ ! -f $build/Makefile ]] || logged "$build/make.log" make -C "$build" clean
     logged "$build/configure.log" env -C "$build" "$root/configure" --prefix="$build/prefix" "$@"
     echo "$wanted" >"$build/configured-for"
 }
 
+# precompile HEADER: for libraries, programs and tests. The compiler takes the one that fits its options.
+precompile() {
+    local compiler
+    [[ $1.gch/tests -nt $1 ]] && return
+    # shellcheck disable=SC2016 # make expands these
+    read -ra compiler < <(make_value '$(CXX) $(NBX_CXXFLAGS) -O1 -g1')
+    mkdir -p "$1.gch"
+    printf '%s\n' '-fPIC -o libraries' '-o programs' '-DGTEST_HAS_PTHREAD=1 -o tests' |
+        env -C "$1.gch" xargs -L 1 -P "$jobs" "${compiler[@]}" "$1"
+}
+
 # Several scripts share each of these two builds. Other options would make configure_build clean it.
-configure_debug_build() { configure_build check --enable-werror --enable-debug; }
+# Its options and its precompiled headers halve the time that the debug build takes.
+configure_debug_build() {
+    choose_build check
+    cp -u "$root/contrib/lib/precompiled.hpp" "$build"
+    configure_build check --enable-werror --enable-debug CFLAGS='-O1 -g' \
+        CXXFLAGS="-O1 -g1 -include $build/precompiled.hpp"
+    precompile "$build/precompiled.hpp"
+}
+
 configure_release_build() { configure_build release --enable-werror; }
 
 build_nbx() {
