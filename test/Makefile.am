@@ -1,6 +1,7 @@
 EXTRA_DIST = fuzz installing model
 
 if HAVE_GTEST
+# contrib/check lists these too.
 SUBDIRS = unit startup bench mpi check
 else
 check-local:
