@@ -5,7 +5,7 @@
 
 namespace nbx::pml::test {
 
-inline constexpr Thresholds default_thresholds{32 << 10, 256 << 10, 4 << 20};
+inline constexpr Thresholds default_thresholds{32 << 10, 256 << 10, 4 << 20, 4 << 20};
 
 // An engine of pml/nbx with one communicator, all of whose ranks are this process. It holds the worker lock.
 class Loopback {

@@ -63,7 +63,7 @@ constexpr std::array paths{Path::self, Path::shm_queue, Path::tcp, Path::ucx};
 TEST(ProtocolSelection, ChangesRightAboveEachThreshold)
 {
     const auto select = [](Path path, const Buffer &buffer, bool sender_polls = true) {
-        return select_for_send({10, 20, 30}, path, buffer, sender_polls);
+        return select_for_send({10, 20, 30, 0}, path, buffer, sender_polls);
     };
     for (const Path path : paths) {
         EXPECT_EQ(select(path, block_of(10)), Protocol::eager);
@@ -82,8 +82,8 @@ TEST(ProtocolSelection, ChangesRightAboveEachThreshold)
 
 TEST(ProtocolSelection, SendsEagerlyAtLeastNothingAndAtMostOneRecord)
 {
-    const Thresholds none = clamped({0, 0, 0});
-    const Thresholds all = clamped({SIZE_MAX, SIZE_MAX, SIZE_MAX});
+    const Thresholds none = clamped({0, 0, 0, 0});
+    const Thresholds all = clamped({SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX});
     for (const Path path : paths) {
         EXPECT_EQ(select_for_send(none, path, block_of(0), true), Protocol::eager);
         EXPECT_NE(select_for_send(none, path, block_of(1), true), Protocol::eager);
@@ -109,6 +109,36 @@ TEST(ProtocolSelection, FallsBackToFragmentsAtTheReceiver)
     EXPECT_EQ(select_for_receive(Protocol::ucx, Path::ucx, truncated, false), Protocol::fragments);
     EXPECT_EQ(select_for_receive(Protocol::fragments, Path::tcp, plain, true), Protocol::fragments);
     EXPECT_EQ(select_for_receive(Protocol{99}, Path::tcp, plain, true), Protocol::fragments);
+}
+
+// Takes turns in which each protocol needs so many nanoseconds. Returns how many used fragments.
+int turns_with_fragments(ProtocolTrials &trials, std::size_t size, int turns, int copy, int fragments)
+{
+    int count = 0;
+    while (turns-- > 0) {
+        const auto [uses_fragments, is_timed] = trials.next_turn(size);
+        count += uses_fragments ? 1 : 0;
+        if (is_timed) {
+            trials.note_time(size, uses_fragments,
+                             std::chrono::nanoseconds{uses_fragments ? fragments : copy});
+        }
+    }
+    return count;
+}
+
+TEST(ProtocolTrials, FollowTheFasterProtocolOfEachSize)
+{
+    constexpr std::size_t size = 128 << 10;
+    ProtocolTrials trials;
+    EXPECT_EQ(turns_with_fragments(trials, size, 29, 9000, 5000), 0);
+    turns_with_fragments(trials, size, 3, 9000, 5000);
+    EXPECT_GE(turns_with_fragments(trials, size, 1000, 9000, 5000), 980);
+    EXPECT_LE(turns_with_fragments(trials, size + 1, 1000, 9000, 30000), 20);
+
+    turns_with_fragments(trials, size, 256, 9000, 30000);
+    EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 30000), 20);
+    EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 8500), 20) << "too small a gain";
+    EXPECT_LE(turns_with_fragments(trials, SIZE_MAX, 1000, 9000, 9000), 20);
 }
 
 TEST(ProtocolSelection, DecidesWhetherASendWaitsForItsReceive)
@@ -281,7 +311,7 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
           record(wire::Kind::eager, wire::ShortEnvelope{1, 5, 9}, 8),
           record(wire::Kind::wide_eager, std::bit_cast<wire::WideEnvelope>(wire::Envelope{{9, 0}, 1, 5}), 8),
           record(wire::Kind::eager, std::uint32_t{}, 0),
-          record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1, 0}, 9, wire::Protocol::eager, 0}, 8),
+          record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1, 0}, 9, 0, wire::Protocol::eager}, 8),
           record(wire::Kind::fragment, wire::SendId{0, 1, 0}, 8),
           record(wire::Kind::fin, wire::SendId{0, 1, 0}, 0),
           record(wire::Kind{99}, wire::SendId{0, 1, 0}, 8)}) {
@@ -301,7 +331,7 @@ wire::SendId rts_with_fragments(Loopback &loopback, std::size_t size,
 {
     const wire::SendId send_id{loopback.engine().worker().id().process, 9, 0};
     loopback.engine().receive(
-        record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, send_id, size, wire::Protocol::fragments, 0}, 0));
+        record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, send_id, size, 0, wire::Protocol::fragments}, 0));
     for (const std::size_t fragment : fragments) {
         loopback.engine().receive(record(wire::Kind::fragment, send_id, fragment));
     }

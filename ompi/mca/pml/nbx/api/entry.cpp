@@ -185,6 +185,7 @@ nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation
 
 void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
 {
+    receive->blocks = true;
     with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.post(own, *receive);
         wait_or_detach(*own.loop, *receive, true);
@@ -225,6 +226,7 @@ bool nbx_pml_probe(nbx_communicator_t *communicator, int source, int tag, bool b
 nbx_start_t nbx_pml_receive_matched(nbx_communicator_t *communicator, nbx_unexpected_message_t *matched,
                                     nbx_operation_t *receive, bool blocks)
 {
+    receive->blocks = blocks;
     return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.receive_matched(UnexpectedPtr{reinterpret_cast<UnexpectedMessage *>(matched)}, *receive);
         return wait_or_detach(*own.loop, *receive, blocks);

@@ -9,7 +9,7 @@ struct ompi_communicator_t;
 struct opal_convertor_t;
 
 /* Raise this with any change to what ranks send or share. */
-enum { NBX_PML_WIRE_VERSION = 5 };
+enum { NBX_PML_WIRE_VERSION = 6 };
 
 /* Names a communicator on all of its ranks. Only one that a Session has made uses both halves. */
 typedef struct {
@@ -53,8 +53,8 @@ typedef struct nbx_operation {
     bool lacks_room;  /* a short send that waits for its receive, because the receiver has refused credit */
     uint64_t number;  /* a receive's place in the order of posting, or the number in a send's SendId */
     nbx_outcome_t outcome;
-    /* From the core, for a send */
     bool blocks;
+    /* From the core, for a send */
     int own_rank;
     nbx_context_id_t context;
     /* From the core, for its queues */
@@ -67,6 +67,7 @@ typedef struct {
     size_t max_eager;
     size_t max_stream_shm;
     size_t max_stream_tcp;
+    size_t max_timed_shm;
 } nbx_pml_thresholds_t;
 
 /* The MCA parameters. */

@@ -191,7 +191,7 @@ void MessageEngine::handle_eager(const wire::Envelope &envelope, Bytes data)
             worker().cut_poll_short();
         }
     } else {
-        keep_unexpected({envelope, {}, data.size(), wire::Protocol::eager, 0}, data);
+        keep_unexpected({envelope, {}, data.size(), 0, wire::Protocol::eager}, data);
     }
 }
 

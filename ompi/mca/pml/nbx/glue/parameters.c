@@ -40,6 +40,9 @@ static const nbx_parameter_t table[] = {
      "The largest message that is sent without waiting for its receive; a value above 32K counts as 32K"},
     {"max_stream_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_shm,
      "The largest contiguous message that a blocking send streams through a shared-memory queue"},
+    {"max_timed_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_timed_shm,
+     "The largest message for which a blocking receive times both protocols of one host, and takes the "
+     "faster"},
     {"max_stream_tcp", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_tcp,
      "The largest contiguous message that goes over TCP in fragments, and not by UCX's rendezvous"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_pml_parameters.progress_iterations,
@@ -59,7 +62,10 @@ void nbx_pml_parameters_register(const mca_base_component_t *component)
         .stall_seconds = 300,
         .max_buffered = 64 << 20,
         .tls = "any",
-        .thresholds = {.max_eager = 32 << 10, .max_stream_shm = 48 << 10, .max_stream_tcp = 4 << 20},
+        .thresholds = {.max_eager = 32 << 10,
+                       .max_stream_shm = 48 << 10,
+                       .max_stream_tcp = 4 << 20,
+                       .max_timed_shm = 4 << 20},
         .shared = {.shortcuts = true, .progress_thread = true, .opal_mem_hooks = true},
     };
     nbx_pml_register_table(&(nbx_parameter_table_t){component, "pml", table, sizeof table / sizeof *table,

@@ -3,6 +3,7 @@
 
 #include "ompi/mca/pml/nbx/proto/flow_control.hpp"
 #include "ompi/mca/pml/nbx/proto/mapped_buffers.hpp"
+#include "ompi/mca/pml/nbx/proto/protocol_trials.hpp"
 #include "ompi/mca/pml/nbx/proto/select.hpp"
 #include "ompi/mca/pml/nbx/proto/ucx_rendezvous.hpp"
 #include "ompi/mca/pml/nbx/wire/send_queue.hpp"
@@ -121,6 +122,7 @@ private:
     struct StreamedReceive {
         Operation *receive;
         wire::Rts rts;
+        std::optional<Clock::time_point> trial_start;
         std::size_t received = 0;
     };
 
@@ -195,7 +197,11 @@ private:
     unsigned send_fragments();
 
     bool asks_for_rendezvous(const wire::Rts &rts, const Operation &receive) const noexcept;
-    void expect_fragments(const wire::Rts &rts, Operation &receive);
+    ProtocolTrials::Turn take_turn(const wire::Rts &rts, const Operation &receive) noexcept;
+    void end_trial(const wire::Rts &rts, bool used_fragments,
+                   std::optional<Clock::time_point> start) noexcept;
+    void expect_fragments(const wire::Rts &rts, Operation &receive,
+                          std::optional<Clock::time_point> trial_start);
     // In a split copy each process keeps to one end, whichever of them sends. So data that goes back and
     // forth stays in the same caches.
     bool copies_front() const noexcept { return shared_.worker.id().process < channel_.peer().name; }
@@ -229,6 +235,7 @@ private:
     std::unordered_map<std::uint64_t, PendingSend> pending_sends_;
     std::list<PendingSend *> streaming_;
     std::unordered_map<std::uint64_t, StreamedReceive> streamed_receives_;
+    ProtocolTrials trials_;
 };
 
 } // namespace nbx::pml

@@ -44,8 +44,7 @@ bool Connection::try_start(Operation &send, bool hold_back)
 {
     const Buffer &buffer = send.buffer;
     if (!is_eager(shared_.thresholds, buffer.size)) {
-        send_rts(send, select_for_send(shared_.thresholds, path_, buffer,
-                                       send.blocks && !nbx_ranks_outnumber_cores(),
+        send_rts(send, select_for_send(shared_.thresholds, path_, buffer, is_polled(send),
                                        shared_.rendezvous.takes_device(buffer)));
         return true;
     }
@@ -153,7 +152,7 @@ void Connection::send_in_segments(const wire::Envelope &envelope, Bytes data)
     }
     const wire::SendId id = send_id(++rts_count_);
     send_queue_.send_in_place(wire::Kind::rts,
-                              wire::Rts{envelope, id, data.size(), wire::Protocol::eager_fragments, 0}, {});
+                              wire::Rts{envelope, id, data.size(), 0, wire::Protocol::eager_fragments}, {});
     for (std::size_t offset = 0; offset < data.size(); offset += wire::max_segment_data) {
         send_queue_.send_in_place(
             wire::Kind::fragment, id,

@@ -24,18 +24,21 @@ void Connection::accept(const wire::Rts &rts, Operation &receive)
 {
     assert(shared_.worker.is_locked() && rts.protocol != wire::Protocol::eager);
     if (rts.protocol == wire::Protocol::eager_fragments) {
-        expect_fragments(rts, receive);
+        expect_fragments(rts, receive, std::nullopt);
         return;
     }
     const bool asks = asks_for_rendezvous(rts, receive);
-    const wire::Protocol protocol =
-        select_for_receive(asks ? wire::Protocol::ucx : rts.protocol, path_, receive, can_attach_,
-                           shared_.rendezvous.takes_device(receive.buffer));
+    const ProtocolTrials::Turn turn = take_turn(rts, receive);
+    const auto trial_start = turn.is_timed ? std::optional{Clock::now()} : std::nullopt;
+    const wire::Protocol protocol = select_for_receive(asks ? wire::Protocol::ucx : rts.protocol, path_,
+                                                       receive, can_attach_ && !turn.uses_fragments,
+                                                       shared_.rendezvous.takes_device(receive.buffer));
     trace("accepting from", "send ", rts.send_id.number, ", ", name_of(protocol));
     // If the copy fails, the data comes in fragments after all.
     if (wire::is_direct_copy(protocol) &&
         (is_to_self() ? copy_from_self(rts, receive) : copy_from_sender(rts, receive))) {
         shared_.count(NBX_COPIED_RECEIVES);
+        end_trial(rts, false, trial_start);
         answer(wire::Kind::fin, rts.send_id.number);
         shared_.finished.add(receive);
     } else if (protocol == wire::Protocol::ucx) {
@@ -48,7 +51,24 @@ void Connection::accept(const wire::Rts &rts, Operation &receive)
     } else {
         shared_.count(NBX_STREAMED_RECEIVES);
         answer(wire::Kind::cts, rts.send_id.number);
-        expect_fragments(rts, receive);
+        expect_fragments(rts, receive, trial_start);
+    }
+}
+
+// Fragments need both programs until the end, so only a blocking receive has the choice.
+ProtocolTrials::Turn Connection::take_turn(const wire::Rts &rts, const Operation &receive) noexcept
+{
+    const bool has_choice = rts.offers_fragments != 0 && path_ == Path::shm_queue && can_attach_ &&
+                            is_polled(receive) && is_one_block(receive.buffer) &&
+                            !receive.outcome.is_truncated;
+    return has_choice ? trials_.next_turn(rts.size) : ProtocolTrials::Turn{};
+}
+
+void Connection::end_trial(const wire::Rts &rts, bool used_fragments,
+                           std::optional<Clock::time_point> start) noexcept
+{
+    if (start) {
+        trials_.note_time(rts.size, used_fragments, Clock::now() - *start);
     }
 }
 
@@ -59,9 +79,10 @@ bool Connection::asks_for_rendezvous(const wire::Rts &rts, const Operation &rece
            rts.protocol != wire::Protocol::ucx && !receive.outcome.is_truncated;
 }
 
-void Connection::expect_fragments(const wire::Rts &rts, Operation &receive)
+void Connection::expect_fragments(const wire::Rts &rts, Operation &receive,
+                                  std::optional<Clock::time_point> trial_start)
 {
-    streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts});
+    streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts, trial_start});
     if (const auto ahead = shared_.sent_ahead.extract(rts.send_id)) {
         handle_fragment(rts.send_id.number, ahead.mapped());
     }
@@ -146,6 +167,7 @@ bool Connection::handle_fragment(std::uint64_t number, Bytes data)
         shared_.depend_on_ucx();
         shared_.rendezvous.decline(streamed.rts.send_id);
     }
+    end_trial(streamed.rts, true, streamed.trial_start);
     shared_.finished.add(*streamed.receive);
     streamed_receives_.erase(found);
     return true;

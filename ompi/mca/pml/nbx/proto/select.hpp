@@ -24,7 +24,13 @@ inline bool is_eager(const Thresholds &thresholds, std::size_t size) noexcept
     return size <= thresholds.max_eager;
 }
 
-// The sender's proposal. `sender_polls` says that it will wait for this send, on a core of its own.
+// Whether the program waits for this operation, on a core of its own.
+inline bool is_polled(const Operation &operation) noexcept
+{
+    return operation.blocks && !nbx_ranks_outnumber_cores();
+}
+
+// The sender's proposal.
 // `ucx_takes_device` says that the buffer is one block on a device, and that UCX supports devices.
 inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, const Buffer &buffer,
                                       bool sender_polls, bool ucx_takes_device = false) noexcept
@@ -46,6 +52,13 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
         return wire::Protocol::fragments;
     }
     return path == Path::self || path == Path::shm_queue ? wire::Protocol::cross_memory : wire::Protocol::ucx;
+}
+
+// Whether the receiver may take fragments instead of the proposal, just because they are faster.
+inline bool offers_fragments(const Thresholds &thresholds, wire::Protocol proposed, std::size_t size,
+                             bool sender_polls) noexcept
+{
+    return proposed == wire::Protocol::cross_memory && sender_polls && size <= thresholds.max_timed_shm;
 }
 
 // The receiver's answer to an RTS that has no data: the sender's proposal if the receive allows it, and else

@@ -21,8 +21,10 @@ namespace nbx::pml {
     const std::uint64_t address = protocol == wire::Protocol::mapped
                                       ? position_in_heap(buffer).value_or(0)
                                       : reinterpret_cast<std::uintptr_t>(buffer.base);
-    const wire::Rts rts{envelope_of(send), pending.send_id, buffer.size, protocol,
-                        is_one_block(buffer) ? address : 0};
+    const wire::Rts rts{
+        envelope_of(send), pending.send_id,
+        buffer.size,       is_one_block(buffer) ? address : 0,
+        protocol,          offers_fragments(shared_.thresholds, protocol, buffer.size, is_polled(send))};
     trace("RTS to", "send ", send.number, ", tag ", send.tag, ", ", buffer.size, " bytes, ",
           name_of(protocol));
     const bool sends_ahead = protocol == wire::Protocol::fragments && path_ == Path::tcp && !send.lacks_room;

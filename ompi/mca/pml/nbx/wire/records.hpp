@@ -140,7 +140,7 @@ struct SendId {
 };
 
 // How the data of a message travels. An RTS proposes one, and proto/select.hpp chooses it.
-enum class Protocol : std::uint64_t {
+enum class Protocol : std::uint32_t {
     eager,           // in the first record; that is an RTS only for a send that waits for FIN
     cross_memory,    // the receiver copies it from `address` in the sender, and then sends FIN
     ucx,             // by UCX's own rendezvous, which the sender starts along with the RTS
@@ -158,8 +158,9 @@ struct Rts {
     Envelope envelope;
     SendId send_id;
     std::uint64_t size;
-    Protocol protocol;
     std::uint64_t address; // 0 unless the buffer is one block of host memory
+    Protocol protocol;
+    std::uint32_t offers_fragments = 0; // if they are faster than the proposed cross-memory copy
 
     // The receiver keeps an unexpected eager record as an Rts with no send id, which needs no answer.
     bool wants_answer() const noexcept
