@@ -150,7 +150,7 @@ TEST(ProtocolSelection, DecidesWhetherASendWaitsForItsReceive)
             Blob received(size);
             Operation send = operation_on(sent, 0, 5);
             Operation receive = operation_on(received, 1, 5);
-            Loopback loopback{{max_eager, 0, 0}};
+            Loopback loopback{{max_eager, 0, 0, 0}};
             loopback.send(1, send);
             loopback.settle();
             EXPECT_EQ(send.is_finished, size <= max_eager && size <= 32 << 10) << size << " of " << max_eager;
