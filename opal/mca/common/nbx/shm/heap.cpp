@@ -219,8 +219,16 @@ void SharedHeap::retire() noexcept
 SharedHeap::~SharedHeap()
 {
     for (const Chunk &chunk : chunks_) {
-        madvise(chunk.mapping.get(), chunk.extent.size, MADV_REMOVE);
+        remove_pages(chunk, {0, chunk.extent.size});
     }
+}
+
+// Registration caches, UCX's and Open MPI's, hear of madvise but not of fallocate. Without it a network card
+// would go on using the old pages. But qemu-user ignores that advice, and still reports success.
+bool SharedHeap::remove_pages(const Chunk &chunk, const Extent &offsets) const noexcept
+{
+    return madvise(chunk.mapping.get() + offsets.start, offsets.size, MADV_REMOVE) == 0 &&
+           file_->punch_hole({chunk.extent.start + offsets.start, offsets.size});
 }
 
 void SharedHeap::release(const Block &block) noexcept
@@ -265,10 +273,7 @@ void SharedHeap::free_in(Chunk &chunk, const Extent &addresses)
     const Extent free = chunk.free.give(addresses);
     const std::uint64_t hole_start = std::max(addresses.start / page * page, round_up(free.start, page));
     const std::uint64_t hole_end = std::min(round_up(addresses.end(), page), free.end() / page * page);
-    // Registration caches, UCX's and Open MPI's, hear of madvise but not of fallocate. Otherwise a network
-    // card would go on using the old pages.
-    if (hole_start < hole_end &&
-        madvise(chunk.mapping.get() + (hole_start - chunk.base()), hole_end - hole_start, MADV_REMOVE) != 0) {
+    if (hole_start < hole_end && !remove_pages(chunk, {hole_start - chunk.base(), hole_end - hole_start})) {
         std::memset(data, 0, addresses.size);
     }
     if (free.size == chunk.extent.size && !is_retired_) {

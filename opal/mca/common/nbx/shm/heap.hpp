@@ -116,6 +116,7 @@ private:
     void zero(const Block &block) const noexcept;
     void release(const Block &block) noexcept;
     void free_oldest_cached();
+    bool remove_pages(const Chunk &chunk, const Extent &offsets) const noexcept;
     void free_in(Chunk &chunk, const Extent &addresses);
 
     std::mutex mutex_;

@@ -5,6 +5,7 @@
 #include "opal/mca/common/nbx/util/text.hpp"
 
 #include <algorithm>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,6 +56,12 @@ void HeapFile::give(const Extent &extent)
 {
     const std::lock_guard lock{mutex_};
     free_.give(extent);
+}
+
+bool HeapFile::punch_hole(const Extent &pages) const noexcept
+{
+    return fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(pages.start),
+                     static_cast<off_t>(pages.size)) == 0;
 }
 
 std::optional<Reason> HeapFile::extend_to(std::uint64_t size)

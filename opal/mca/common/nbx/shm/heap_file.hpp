@@ -22,6 +22,7 @@ public:
     // A range that reads as zero. It must do so again when it is given back.
     Result<Extent> take(std::uint64_t size);
     void give(const Extent &extent);
+    bool punch_hole(const Extent &pages) const noexcept;
 
     // Calls `visit` with the offset in `range`, and the size, of each run of pages that have been touched.
     template <typename Visit>
