@@ -113,8 +113,19 @@ static int *begin_with_shared_flags(MPI_Win *shared)
     return flag;
 }
 
-static void end_with_shared_flags(MPI_Win *shared)
+/* Rank 0 has set the flag, or will. It makes no call that synchronises until rank 1 has got the data. */
+static void end_with_shared_flags(MPI_Win *shared, const int *flag)
 {
+    if (rank == 0) {
+        MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Win_sync(*shared);
+        receive(1, 0);
+    } else if (rank == 1) {
+        MPI_Win_sync(*shared);
+        load_until_set(flag);
+        get_and_flush();
+        send_to(0, 0);
+    }
     MPI_Win_unlock_all(*shared);
     MPI_Win_unlock_all(win);
     MPI_Win_free(shared);
@@ -133,15 +144,8 @@ static void flag_relayed_by_a_sharer(void)
         MPI_Win_sync(win);
         load_until_set(&memory[FLAG]);
         flag[1] = 1;
-        MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        receive(1, 0);
-    } else if (rank == 1) {
-        MPI_Win_sync(shared);
-        load_until_set(flag);
-        get_and_flush();
-        send_to(0, 0);
     }
-    end_with_shared_flags(&shared);
+    end_with_shared_flags(&shared, flag);
 }
 
 static void flag_in_a_shared_window(void)
@@ -152,16 +156,8 @@ static void flag_in_a_shared_window(void)
         let_poller_sync();
         put_and_flush();
         flag[1] = 1;
-        MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        MPI_Win_sync(shared);
-        receive(1, 0);
-    } else if (rank == 1) {
-        MPI_Win_sync(shared);
-        load_until_set(flag);
-        get_and_flush();
-        send_to(0, 0);
     }
-    end_with_shared_flags(&shared);
+    end_with_shared_flags(&shared, flag);
 }
 
 static void stored_data_and_flag(void)

@@ -62,12 +62,13 @@ TEST_P(BusyTarget, ServesEveryPassiveOperation)
     model.check_after_epoch();
 }
 
+// The last signal stands for the real-time ones, since an emulator gives the first to its C library.
 TEST(Helper, TakesNoSignals)
 {
     const Window window{Flavour::create, 1};
     const unsigned long long blocked = std::stoull(helper_status("SigBlk:").value_or("0"), nullptr, 16);
     for (const int signal :
-         {SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE, SIGPROF, SIGRTMIN}) {
+         {SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD, SIGPIPE, SIGPROF, SIGRTMAX}) {
         EXPECT_EQ(blocked >> (signal - 1) & 1, 1U) << "signal " << signal;
     }
 }
