@@ -23,6 +23,10 @@ $(modulefile_DATA): modulefile.in Makefile
 	    -e 's|[@]bindir@|$(bindir)|' -e 's|[@]version@|$(NBX_VERSION)|' -e 's|[@]open_mpi@|$(OMPI_VERSION)|' \
 	    $(srcdir)/modulefile.in >$@
 
+# Each directory stays if another release or program has a modulefile in it.
+uninstall-hook:
+	rmdir '$(DESTDIR)$(modulefiledir)' '$(DESTDIR)$(datadir)/modulefiles' 2>/dev/null || true
+
 EXTRA_DIST = bench benchmark build-deb build-in-tree check check-aarch64 check-in-tree check-launchers \
     check-layers check-models check-mutants check-packages check-variant deb debian-testing debian13 demo demo.c \
     fuzz install-into-tree install-packages lib lint modulefile.in nbx-env.in rpm spack rigs suites
