@@ -148,22 +148,21 @@ static void relay_to_stored_flag(void)
 }
 
 #if OMPI_MAJOR_VERSION >= 5
+/* From each even rank to the next. Open MPI hangs unless all ranks take part in the first such message. */
 static void partitioned_message(void)
 {
     int parts[2] = {0};
     MPI_Request request = MPI_REQUEST_NULL;
-    if (rank == 0) {
-        MPI_Psend_init(parts, 2, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    if (rank % 2 == 0) {
+        MPI_Psend_init(parts, 2, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
         MPI_Start(&request);
         MPI_Pready_range(0, 1, request);
-    } else if (rank == 1) {
-        MPI_Precv_init(parts, 2, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    } else {
+        MPI_Precv_init(parts, 2, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
         MPI_Start(&request);
     }
-    if (rank < 2) {
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
-        MPI_Request_free(&request);
-    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
 }
 
 HAND_OVER(by_partitioned_message, partitioned_message(), partitioned_message())

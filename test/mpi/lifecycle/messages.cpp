@@ -89,17 +89,19 @@ std::pair<int, std::ptrdiff_t> resources_held()
     return {heaps, std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {})};
 }
 
-void put_to_all_in_a_window(MPI_Comm jobs, bool is_child)
+// A put to ourselves could make UCX open a TCP connection that has nothing to do with the other job.
+void put_to_the_others_in_a_window(MPI_Comm jobs, bool is_child)
 {
     MPI_Comm merged = MPI_COMM_NULL;
     MPI_Intercomm_merge(jobs, is_child ? 1 : 0, &merged);
     std::array<int, 4> ranks{};
     const int rank = rank_in(merged);
+    ranks.at(rank) = rank;
     MPI_Win window = MPI_WIN_NULL;
     MPI_Win_create(ranks.data(), sizeof ranks, sizeof rank, MPI_INFO_NULL, merged, &window);
     MPI_Win_fence(0, window);
-    for (int target = 0; target < std::ssize(ranks); ++target) {
-        MPI_Put(&rank, 1, MPI_INT, target, rank, 1, MPI_INT, window);
+    for (int step = 1; step < 4; ++step) {
+        MPI_Put(&rank, 1, MPI_INT, (rank + step) % 4, rank, 1, MPI_INT, window);
     }
     MPI_Win_fence(0, window);
     EXPECT_EQ(ranks, (std::array{0, 1, 2, 3}));
@@ -121,7 +123,7 @@ void expect_release_at_disconnect(bool shares_window)
     expect_messages_flow(other_job);
     EXPECT_TRUE(is_child || resources_held() > before);
     if (shares_window) {
-        put_to_all_in_a_window(other_job, is_child);
+        put_to_the_others_in_a_window(other_job, is_child);
     }
     MPI_Comm_disconnect(&other_job);
     // UCX closes an endpoint as it makes progress.
