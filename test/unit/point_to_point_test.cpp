@@ -130,15 +130,21 @@ TEST(ProtocolTrials, FollowTheFasterProtocolOfEachSize)
 {
     constexpr std::size_t size = 128 << 10;
     ProtocolTrials trials;
-    EXPECT_EQ(turns_with_fragments(trials, size, 29, 9000, 5000), 0);
+    EXPECT_EQ(turns_with_fragments(trials, size, 32, 9000, 5000), 0);
     turns_with_fragments(trials, size, 3, 9000, 5000);
     EXPECT_GE(turns_with_fragments(trials, size, 1000, 9000, 5000), 980);
     EXPECT_LE(turns_with_fragments(trials, size + 1, 1000, 9000, 30000), 20);
 
-    turns_with_fragments(trials, size, 256, 9000, 30000);
+    turns_with_fragments(trials, size, 300, 9000, 30000);
     EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 30000), 20);
-    EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 8500), 20) << "too small a gain";
-    EXPECT_LE(turns_with_fragments(trials, SIZE_MAX, 1000, 9000, 9000), 20);
+    EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 8500), 64) << "too small a gain";
+}
+
+TEST(ProtocolTrials, LetAPromisingRivalWarmUp)
+{
+    ProtocolTrials trials;
+    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 32 + 12, 9000, 11000), 12);
+    EXPECT_GE(turns_with_fragments(trials, SIZE_MAX, 100, 9000, 5000), 97);
 }
 
 TEST(ProtocolSelection, DecidesWhetherASendWaitsForItsReceive)

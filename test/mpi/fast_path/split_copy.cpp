@@ -169,7 +169,7 @@ TEST(TimedMessages, TryBothProtocolsOnlyInBlockingReceives)
     // Where the kernel refuses cross-memory copies, all messages take fragments.
     const bool streams_all = streamed_of(1, false) != 0;
     EXPECT_EQ(streamed_of(40, false), streams_all ? 40 : 0);
-    EXPECT_EQ(streamed_of(29, true), streams_all ? 29 : 0);
+    EXPECT_EQ(streamed_of(32, true), streams_all ? 32 : 0);
     EXPECT_EQ(streamed_of(3, true), rank == 1 ? 3 : 0);
     send_to_rank_1(600, true);
 }

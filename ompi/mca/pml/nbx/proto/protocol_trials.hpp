@@ -24,12 +24,12 @@ public:
     Turn next_turn(std::size_t size) noexcept
     {
         Sizes &sizes = sizes_like(size);
-        if (sizes.turns_left == 0) {
+        if (sizes.is_round_over()) {
             sizes.end_round();
         }
         --sizes.turns_left;
-        const bool is_rival = sizes.turns_left < turns_each;
-        return {sizes.prefers_fragments != is_rival, sizes.turns_left < 2 * turns_each};
+        const bool is_rival = sizes.turns_left < max_rival_turns;
+        return {sizes.prefers_fragments != is_rival, sizes.turns_left < max_rival_turns + min_turns};
     }
 
     void note_time(std::size_t size, bool used_fragments, std::chrono::nanoseconds time) noexcept
@@ -39,9 +39,12 @@ public:
     }
 
 private:
-    static constexpr unsigned turns_each = 3; // the first finds the data in the wrong cache
-    static constexpr std::uint16_t short_round = 32;
-    static constexpr std::uint16_t long_round = 256;
+    // A round is the favourite's turns, of which the last few are timed, and then its rival's. The first of
+    // those finds the data in the wrong cache, and fragments are slower until they have gone round the queue.
+    static constexpr std::uint16_t min_turns = 3;
+    static constexpr std::uint16_t max_rival_turns = 16;
+    static constexpr std::uint16_t short_round = 32 + max_rival_turns;
+    static constexpr std::uint16_t long_round = 256 + max_rival_turns;
     static constexpr float untimed = std::numeric_limits<float>::infinity();
 
     struct Sizes {
@@ -49,12 +52,20 @@ private:
         std::uint16_t turns_left = short_round;
         bool prefers_fragments = false;
 
+        float favourite() const noexcept { return best_time_per_byte[prefers_fragments ? 1 : 0]; }
+        float rival() const noexcept { return best_time_per_byte[prefers_fragments ? 0 : 1]; }
+        bool has_rival_won() const noexcept { return rival() < 0.9F * favourite(); }
+
+        bool is_round_over() const noexcept
+        {
+            const bool is_clear = has_rival_won() || rival() > 1.5F * favourite();
+            return turns_left == 0 || (turns_left <= max_rival_turns - min_turns && is_clear);
+        }
+
         // A change is soon checked again, in case that page faults or an interrupt were behind it.
         void end_round() noexcept
         {
-            const float favourite = best_time_per_byte[prefers_fragments ? 1 : 0];
-            const float rival = best_time_per_byte[prefers_fragments ? 0 : 1];
-            const bool changes = rival < 0.9F * favourite;
+            const bool changes = has_rival_won();
             prefers_fragments = prefers_fragments != changes;
             turns_left = changes ? short_round : long_round;
             best_time_per_byte = {untimed, untimed};
