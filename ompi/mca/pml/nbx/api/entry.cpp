@@ -177,6 +177,7 @@ void nbx_pml_report_last_communicator(uint32_t limit)
 
 nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
 {
+    receive->blocks = false;
     return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.post(own, *receive);
         return wait_or_detach(*own.loop, *receive, false);

@@ -53,6 +53,7 @@ typedef struct nbx_operation {
     bool lacks_room;  /* a short send that waits for its receive, because the receiver has refused credit */
     uint64_t number;  /* a receive's place in the order of posting, or the number in a send's SendId */
     nbx_outcome_t outcome;
+    /* From the core, as it starts the operation */
     bool blocks;
     /* From the core, for a send */
     int own_rank;
