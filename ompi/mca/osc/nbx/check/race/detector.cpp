@@ -253,15 +253,9 @@ void Detector::see_polled(Rank rank)
             }
         }
     }
-    witness_flags(rank, false);
-}
-
-// The rank may have loaded these flags, and so is free to reset them.
-void Detector::witness_flags(Rank rank, bool only_atomic)
-{
     const Time now = order_.tick(rank);
     for (const RecordPtr &write : processes_[rank].landings.writes()) {
-        if (write->may_be_flag() && (write->is_atomic() || !only_atomic)) {
+        if (write->may_be_flag()) {
             write->add_witness(rank, now);
         }
     }
@@ -300,15 +294,15 @@ bool Detector::take_scan(Rank rank, Unpacker &unpack)
         return false;
     }
     end_polling(rank);
-    // A polling loop makes no MPI_Win_sync if its first load finds the flag set.
-    if (scan.lock != Lock::none) {
-        witness_flags(rank, true);
-    }
     note_unscanned(rank);
     const Time done = std::exchange(process.first_unscanned, 0);
     if (!changed.empty() && finds_stores_ && !process.is_loadable) {
         const auto store = std::make_shared<Record>();
         store->blocks = process.landings.unexplained(changed, values);
+        // A polling loop makes no MPI_Win_sync if its first load finds the flag set, and may then reset it.
+        if (scan.lock != Lock::none) {
+            store->blocks = without(store->blocks, process.landings.atomic_flags());
+        }
         store->effect = Effect::store;
         store->lock = scan.lock;
         store->origin = store->target = rank;

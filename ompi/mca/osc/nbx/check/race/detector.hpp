@@ -53,7 +53,6 @@ private:
     void acquire_fetched(Rank rank, Rank target, const Block &block);
     void see_stores(Rank rank, Rank writer);
     void see_polled(Rank rank);
-    void witness_flags(Rank rank, bool only_atomic);
     void end_polling(Rank rank);
     void note_unscanned(Rank rank);
     void check_and_keep(const RecordPtr &record);

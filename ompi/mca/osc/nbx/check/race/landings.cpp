@@ -91,6 +91,17 @@ Blocks Landings::unexplained(const Blocks &changed, const Blob &values) const
     return without(changed, in_order(std::move(explained)));
 }
 
+Blocks Landings::atomic_flags() const
+{
+    Blocks flags;
+    for (const RecordPtr &write : writes_) {
+        if (write->may_be_flag() && write->is_atomic()) {
+            flags.insert(flags.end(), write->blocks.begin(), write->blocks.end());
+        }
+    }
+    return in_order(std::move(flags));
+}
+
 void Landings::retire(const Clock &landed)
 {
     std::erase_if(writes_, [&](const RecordPtr &write) {

@@ -14,6 +14,8 @@ public:
     void add(RecordPtr write);
     // `values` has the bytes that the changed blocks now hold, or is empty.
     Blocks unexplained(const Blocks &changed, const Blob &values) const;
+    // The bytes of the short accumulates.
+    Blocks atomic_flags() const;
     // The rank has looked, and these writes had landed before that.
     void retire(const Clock &landed);
 
