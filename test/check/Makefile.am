@@ -34,7 +34,7 @@ check-local: $(check_PROGRAMS) coarrays
 	@$(run_tier) quick '$(ONLY)'
 
 .PHONY: check-slow
-check-slow:
+check-slow: races$(EXEEXT)
 	@$(run_tier) slow '$(ONLY)'
 
 EXTRA_DIST = race.f90 race.py run
