@@ -189,13 +189,29 @@ static void abandon(void)
     MPI_Put(&world_rank, 1, MPI_INT, 0, world_rank * (MPI_Aint)sizeof(int), 1, MPI_INT, locked);
 }
 
-/* Leaves a window unfreed with a get under way, whose end UCX reports after osc/nbx has gone. */
+enum { MANY_WORDS = 1 << 23 };
+
+static int check_last_word(MPI_Comm self, int keyval, void *words, void *state)
+{
+    (void)self;
+    (void)keyval;
+    (void)state;
+    require(((long *)words)[MANY_WORDS - 1] == 1, "the get has ended before the barrier of MPI_Finalize");
+    return MPI_SUCCESS;
+}
+
+/* Leaves a window unfreed with a get under way. If this makes the job's first window, the attribute is older
+ * than that of nbx, and so is deleted later. */
 static void abandon_get(void)
 {
-    enum { MANY_WORDS = 1 << 23 };
     static long exposed[MANY_WORDS], fetched[MANY_WORDS];
     MPI_Win window = MPI_WIN_NULL;
     MPI_Request request = MPI_REQUEST_NULL;
+    int keyval = MPI_KEYVAL_INVALID;
+    exposed[MANY_WORDS - 1] = 1;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, check_last_word, &keyval, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, keyval, fetched);
+    MPI_Comm_free_keyval(&keyval);
     MPI_Win_create(exposed, sizeof exposed, 1, MPI_INFO_NULL, comm, &window);
     MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
     MPI_Rget(fetched, MANY_WORDS, MPI_LONG, world_rank == 0 ? 1 : 0, 0, MANY_WORDS, MPI_LONG, window,

@@ -57,6 +57,14 @@ bool nbx_component_init(const nbx_parameters_t *parameters, int verbosity)
     return component != nullptr;
 }
 
+void nbx_component_before_finalize(void)
+{
+    for (Engine *engine : Engine::running()) {
+        guarded(static_cast<int>(nbx_rank_in_job(nbx_own_name())), "MPI_Finalize",
+                [&] { return finish_transfers(*engine); });
+    }
+}
+
 void nbx_component_finalize(void)
 {
     const std::lock_guard lock{life_cycle};

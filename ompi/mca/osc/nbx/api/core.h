@@ -19,6 +19,8 @@ void nbx_report_abi_mismatch(const nbx_creation_t *creation, const char *mismatc
 /* Called once the modex entries are published. */
 void nbx_component_announce(void);
 bool nbx_component_init(const nbx_parameters_t *parameters, int verbosity);
+/* At the start of MPI_Finalize, while all ranks of the job still answer. */
+void nbx_component_before_finalize(void);
 void nbx_component_finalize(void);
 int nbx_component_progress(void);
 /* Collective. The same priority on all ranks, negative to decline. */

@@ -11,16 +11,22 @@ static int keyvals[NBX_NOTE_COUNT] = {MPI_KEYVAL_INVALID, MPI_KEYVAL_INVALID, MP
                                       MPI_KEYVAL_INVALID};
 static pthread_mutex_t keys_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* A keyval is made at first use, since Open MPI 4.1 has no attributes at osc_init. */
-static int keyval_for(nbx_note_t note)
+int nbx_create_comm_keyval(MPI_Comm_delete_attr_function *on_delete)
 {
     /* The cast is for Open MPI 4.1, which passes the copy function one more argument. */
     const ompi_attribute_fn_ptr_union_t on_dup = {.attr_communicator_copy_fn = (void *)MPI_COMM_NULL_COPY_FN};
-    const ompi_attribute_fn_ptr_union_t on_free = {.attr_communicator_delete_fn = MPI_COMM_NULL_DELETE_FN};
+    const ompi_attribute_fn_ptr_union_t on_free = {.attr_communicator_delete_fn = on_delete};
+    int keyval = MPI_KEYVAL_INVALID;
+    const int error = ompi_attr_create_keyval(COMM_ATTR, on_dup, on_free, &keyval, NULL, 0, NULL);
+    return error == OMPI_SUCCESS ? keyval : MPI_KEYVAL_INVALID;
+}
 
+/* A keyval is made at first use, since Open MPI 4.1 has no attributes at osc_init. */
+static int keyval_for(nbx_note_t note)
+{
     pthread_mutex_lock(&keys_lock);
     if (keyvals[note] == MPI_KEYVAL_INVALID) {
-        ompi_attr_create_keyval(COMM_ATTR, on_dup, on_free, &keyvals[note], NULL, 0, NULL);
+        keyvals[note] = nbx_create_comm_keyval(MPI_COMM_NULL_DELETE_FN);
     }
     const int keyval = keyvals[note];
     pthread_mutex_unlock(&keys_lock);

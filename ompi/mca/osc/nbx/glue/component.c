@@ -90,6 +90,7 @@ void nbx_begin_serving(void)
     nbx_elements_init();
     nbx_requests_init();
     nbx_monitoring_init();
+    nbx_watch_for_finalize();
     opal_progress_register(nbx_component_progress);
     progress_is_registered = true;
 }

@@ -55,6 +55,9 @@ void nbx_monitor(const ompi_win_t *win, const nbx_access_t *access);
 
 void nbx_info_subscribe(ompi_win_t *win);
 void nbx_comm_notes_finalize(void);
+/* For an attribute that duplicates do not inherit. MPI_KEYVAL_INVALID if there is no memory. */
+int nbx_create_comm_keyval(MPI_Comm_delete_attr_function *on_delete);
+void nbx_watch_for_finalize(void);
 
 /* Elements of the predefined datatypes, by Fortran handle. */
 enum { NBX_PREDEFINED_HANDLES = 128 };

@@ -37,6 +37,16 @@ Status flush_unlocks(Window &window)
     return {};
 }
 
+// A process of another job may have left already.
+Status finish_transfers_to(OriginState &outgoing)
+{
+    if (outgoing.rma.is_idle() || !nbx_is_in_own_job(outgoing.peer.am.channel().peer().name)) {
+        return {};
+    }
+    const RmaEndpoint::Mark mark = outgoing.rma.start_flush();
+    return outgoing.wait([&] { return outgoing.rma.has_reached(mark); });
+}
+
 } // namespace
 
 Status shut_down(Window &window)
@@ -58,6 +68,21 @@ Status shut_down(Window &window)
         window.close();
     }
     return released;
+}
+
+Status finish_transfers(Engine &engine)
+{
+    const std::lock_guard locked{engine.worker()};
+    engine.enter("MPI_Finalize");
+    for (Window *window : engine.open_windows()) {
+        // NOLINTNEXTLINE(modernize-loop-convert): a message can add a contact while we wait
+        for (std::size_t index = 0; index < window->contacts().size(); ++index) {
+            if (Status status = finish_transfers_to(window->contacts()[index]->outgoing); !status.ok()) {
+                return status;
+            }
+        }
+    }
+    return {};
 }
 
 void abandon(std::unique_ptr<Window> window)

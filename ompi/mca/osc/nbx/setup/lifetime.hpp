@@ -12,6 +12,10 @@ namespace nbx::osc {
 // Collective. Completes what is still open, and returns once no rank can reach our memory.
 Status shut_down(Window &window);
 
+// Completes the unfinished puts and gets of the windows that the program has not freed. Where UCX emulates a
+// get, it can crash the target if either side ends while the reply is under way.
+Status finish_transfers(Engine &engine);
+
 // For a window that was never freed. The other ranks may be gone, or still sending.
 void abandon(std::unique_ptr<Window> window);
 
