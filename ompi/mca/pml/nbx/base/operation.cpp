@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "ompi/mca/pml/nbx/base/operation.hpp"
 
+#include "opal/mca/common/nbx/util/spin.hpp"
+
 namespace nbx::pml {
 namespace {
 
@@ -23,14 +25,14 @@ void for_each_run(const Buffer &buffer, std::size_t offset, std::size_t bytes, C
 } // namespace
 
 // The packed bytes are often in shared memory, and so in another core's cache. A copy in short blocks would
-// have few of those misses under way at a time, so both directions first touch each cache line.
+// have few of those misses under way at a time, so both directions first prefetch each cache line.
 constexpr std::size_t cache_line = 64;
 
 std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *to,
                            std::size_t bytes) noexcept
 {
     for (std::size_t at = 0; at < bytes; at += cache_line) {
-        *static_cast<volatile std::byte *>(to + at) = std::byte{0};
+        prefetch_for_writing(to + at);
     }
     if (buffer.convertor != nullptr) {
         return nbx_convertor_pack(buffer.convertor, to, bytes);
