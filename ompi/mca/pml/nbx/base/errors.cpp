@@ -44,7 +44,7 @@ void report_abi_mismatch(const char *mismatch)
         const ErrorReport report{{Cause::abi_mismatch, "loading pml/nbx", mismatch}, {{0}, {}}};
         nbx_print(explain(cannot_serve, report).c_str());
     } else {
-        std::this_thread::sleep_for(std::chrono::seconds{1});
+        std::this_thread::sleep_for(std::chrono::seconds{10});
     }
 }
 
@@ -58,9 +58,10 @@ void end_job_at_start(const ErrorReport &report)
     report_once(explain, cannot_serve, report);
     // A rank with ob1 notices the mismatch too, and ends the job without joining the barrier. The launcher of
     // Open MPI 4.1 can hang if that happens while we are in the barrier. Nothing tells us what that rank is
-    // doing, so we sleep to let it go first.
+    // doing, so we sleep to let it go first. That must outlast the two seconds in which the launcher kills
+    // us.
     if (report.reason.cause == Cause::pml_mismatch) {
-        std::this_thread::sleep_for(std::chrono::seconds{1});
+        std::this_thread::sleep_for(std::chrono::seconds{6});
     }
     end_job_after_barrier();
 }
