@@ -74,8 +74,10 @@ Process::Process(const Words &command) : errors_{checked(memfd_create("errors", 
     Pipe input = make_pipe();
     Pipe output = make_pipe();
     Pipe until_exec = make_pipe();
+    const BlockedSignals until_group_is_known;
     pid_ = checked(fork(), "fork");
     if (pid_ == 0) {
+        until_group_is_known.restore();
         become(command, {input.reader.get(), output.writer.get(), errors_.get()});
     }
     input_ = std::move(input.writer);

@@ -29,19 +29,6 @@ sigset_t fatal_set() noexcept
     return set;
 }
 
-class BlockedSignals : Immovable {
-public:
-    BlockedSignals() noexcept
-    {
-        const sigset_t set = fatal_set();
-        sigprocmask(SIG_BLOCK, &set, &before_);
-    }
-    ~BlockedSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
-
 // Reaps the members that have ended. While one is left, no other group can get the id.
 bool has_members(pid_t group) noexcept
 {
@@ -80,6 +67,17 @@ void end_groups_and_die(int number)
 
 } // namespace
 
+BlockedSignals::BlockedSignals() noexcept
+{
+    const sigset_t set = fatal_set();
+    sigprocmask(SIG_BLOCK, &set, &before_);
+}
+
+void BlockedSignals::restore() const noexcept
+{
+    sigprocmask(SIG_SETMASK, &before_, nullptr);
+}
+
 void prepare_for_process_groups()
 {
     // A launcher whose wrapper has ended then becomes our child, so that we can wait for it.
@@ -97,7 +95,6 @@ void prepare_for_process_groups()
 
 ProcessGroup::ProcessGroup(pid_t leader) : id_{leader}
 {
-    const BlockedSignals blocked;
     live_groups.push_back(id_);
 }
 
