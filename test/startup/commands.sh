@@ -34,7 +34,17 @@ launch() {
         env "${for_all[@]}" "${for_one[@]}" "$@"
 }
 
-# These go before launch.
+# These go before launch. The first two keep mpirun from joining parts of different ranks' long outputs.
+# with_ucx_log PATTERN launch...: after the job, prints what matches in UCX's debug log.
+with_ucx_log() {
+    [[ $2 == launch ]] || return 2
+    launch "$3" UCX_LOG_LEVEL=debug "UCX_LOG_FILE=$scratch/ucx.%h.%p" "${@:4}" && grep -aho "$1" "$scratch"/ucx.*
+}
+# shellcheck disable=SC2016 # the ranks' shells expand these
+with_whole_lines() {
+    [[ $1 == launch ]] || return 2
+    launch "$2" sh -c 'exec env "$@" 2>>"$0"' "$scratch/errors" "${@:3}" && cat "$scratch/errors"
+}
 only_nbx() { OMPI_MCA_osc=nbx "$@"; }
 with_stock_ucx() { OMPI_MCA_osc=^pt2pt "$@"; }
 # osc/sm makes only allocated windows, and Open MPI 4.1 needs osc/pt2pt for TCP.

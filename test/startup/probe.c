@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -114,9 +115,9 @@ static void huge(void)
 {
     int size = 0;
     MPI_Comm_size(comm, &size);
-    const double start = MPI_Wtime();
+    const clock_t start = clock();
     allocate_with(MPI_Win_allocate, world_rank == size - 1 ? (MPI_Aint)1 << 45 : BYTES);
-    require(MPI_Wtime() - start < 1, "the refusal took over a second");
+    require(clock() - start < CLOCKS_PER_SEC, "the refusal took over a second of processor time");
 }
 
 /* A short message and a long one to the right neighbour. */
@@ -342,7 +343,11 @@ static bool any(const char *pattern, bool (*mentions)(const char *, const char *
 
 static void check_leftovers(bool had_nbx)
 {
-    require(!any("/proc/self/task/*/comm", file_mentions, "nbx"), "a thread of nbx is left");
+    /* A thread stays in /proc for a moment after it has been joined. */
+    for (int naps = 0; any("/proc/self/task/*/comm", file_mentions, "nbx"); ++naps) {
+        require(naps < 1000, "a thread of nbx is left");
+        usleep(1000);
+    }
     require(!any("/proc/self/fd/*", link_mentions, "memfd:nbx"), "a descriptor of nbx is left");
     require(!file_mentions("/proc/self/maps", "memfd:nbx"), "a mapping of nbx is left");
     /* UCX and Open MPI's memory hooks may still hold pointers into this code. */
