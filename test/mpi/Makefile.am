@@ -31,6 +31,7 @@ libharness_a_SOURCES = \
     harness/model.cpp harness/model.hpp \
     harness/mpi_memory.hpp \
     harness/output.cpp harness/output.hpp \
+    harness/own_core.hpp \
     harness/pages.hpp \
     harness/report.cpp harness/report.hpp \
     harness/sequences.cpp harness/sequences.hpp \
@@ -99,6 +100,7 @@ fast_path_test_SOURCES = \
     fast_path/routes.cpp \
     fast_path/spies.cpp fast_path/spies.hpp \
     fast_path/split_copy.cpp \
+    fast_path/timed_messages.cpp \
     fast_path/stepper.cpp fast_path/stepper.hpp \
     fast_path/stopped_target.cpp
 fast_path_test_LDFLAGS = -export-dynamic

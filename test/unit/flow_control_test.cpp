@@ -61,6 +61,17 @@ TEST(FlowControl, BuffersUpToTheLimitAgainAndAgain)
     }
 }
 
+TEST(FlowControl, BuffersAgainBelowThreeQuartersOfTheLimit)
+{
+    Loopback loopback{default_thresholds, 1000 * kib};
+    Blob data(8 * kib);
+    const std::deque<Operation> flood = start_sends(loopback, data, 200);
+    const auto left = static_cast<int>(740 * kib / cost_of(data.size()));
+    expect_received_backwards(loopback, data, static_cast<int>(count_finished(flood)) - left);
+    const std::deque<Operation> next = start_sends(loopback, data, 1);
+    EXPECT_TRUE(next.front().is_finished);
+}
+
 TEST(FlowControl, LetsASendThatWaitsForCreditBeCancelled)
 {
     Loopback loopback{default_thresholds, 1};
@@ -74,6 +85,20 @@ TEST(FlowControl, LetsASendThatWaitsForCreditBeCancelled)
     loopback.settle();
     EXPECT_EQ(loopback.communicator().matcher.find(1, 1), nullptr);
     EXPECT_NE(loopback.communicator().matcher.find(1, 2), nullptr);
+}
+
+TEST(FlowControl, ChargesAnEarlyMessageToItsSenderOnceThatIsKnown)
+{
+    Loopback loopback;
+    Blob data(8);
+    std::array sends{operation_on(data, 0, 0), operation_on(data, 0, 0)};
+    sends[0].is_send = true;
+    const nbx_context_id_t later{0, 9};
+    loopback.communicator().connection(0)->send({later, 1, 0}, sends[0], false);
+    loopback.send(1, sends[1]);
+    loopback.settle();
+    EXPECT_EQ(loopback.engine().add(nullptr, later, 0, Loopback::ranks).matcher.oldest()->account,
+              loopback.communicator().matcher.oldest()->account);
 }
 
 TEST(Ledger, RefusesOnlyTheSendersOfWhichItHoldsMuch)
@@ -134,6 +159,22 @@ TEST(Ledger, SharesTheWindowsAmongSendersThatComeLate)
         }
     }
     EXPECT_EQ(ledger.decide({0, 0}), ledger.decide({255, 0}));
+}
+
+TEST(Ledger, GivesTheWindowsOfADisconnectedJobToTheOthers)
+{
+    Budget budget{std::size_t{64} << 20, 256, 1};
+    Ledger ledger{budget, 0};
+    const auto window_after_requests = [&](nbx_process_name_t senders) {
+        for (nbx_process_name_t request = 0; request < 10 * senders; ++request) {
+            ledger.decide({request % senders, 0});
+        }
+        return ledger.decide({0, 0});
+    };
+    const std::size_t alone = window_after_requests(1);
+    EXPECT_LT(window_after_requests(256), alone);
+    ledger.close_windows([](nbx_process_name_t sender) { return sender != 0; });
+    EXPECT_EQ(window_after_requests(1), alone);
 }
 
 TEST(Ledger, SeesTheRoomThatAnotherWorkerHasMade)

@@ -130,8 +130,7 @@ TEST(ProtocolTrials, FollowTheFasterProtocolOfEachSize)
 {
     constexpr std::size_t size = 128 << 10;
     ProtocolTrials trials;
-    EXPECT_EQ(turns_with_fragments(trials, size, 32, 9000, 5000), 0);
-    turns_with_fragments(trials, size, 3, 9000, 5000);
+    EXPECT_EQ(turns_with_fragments(trials, size, 32 + 3, 9000, 5000), 0);
     EXPECT_GE(turns_with_fragments(trials, size, 1000, 9000, 5000), 980);
     EXPECT_LE(turns_with_fragments(trials, size + 1, 1000, 9000, 30000), 20);
 
@@ -140,11 +139,46 @@ TEST(ProtocolTrials, FollowTheFasterProtocolOfEachSize)
     EXPECT_LE(turns_with_fragments(trials, size, 1000, 9000, 8500), 64) << "too small a gain";
 }
 
-TEST(ProtocolTrials, LetAPromisingRivalWarmUp)
+TEST(ProtocolTrials, LetPromisingFragmentsWarmUp)
 {
     ProtocolTrials trials;
-    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 32 + 12, 9000, 11000), 12);
-    EXPECT_GE(turns_with_fragments(trials, SIZE_MAX, 100, 9000, 5000), 97);
+    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 32 + 3 + 12, 9000, 11000), 12);
+    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 17, 9000, 5000), 17);
+}
+
+TEST(ProtocolTrials, FallOnTheSameTurnsWhateverTheyHaveFound)
+{
+    ProtocolTrials one;
+    ProtocolTrials other;
+    turns_with_fragments(one, SIZE_MAX, 512, 9000, 5000);
+    turns_with_fragments(other, SIZE_MAX, 512, 9000, 11000);
+    for (ProtocolTrials *trials : {&one, &other}) {
+        EXPECT_EQ(turns_with_fragments(*trials, SIZE_MAX, 3, 9000, 30000), 0);
+        EXPECT_EQ(turns_with_fragments(*trials, SIZE_MAX, 3, 9000, 30000), 3);
+    }
+}
+
+TEST(ProtocolTrials, GiveUpFragmentsUntilTheNextTrialIfTheSenderIsOftenAbsent)
+{
+    ProtocolTrials trials;
+    turns_with_fragments(trials, SIZE_MAX, 300, 9000, 5000);
+    for (int absences = 0; absences < 8; ++absences) {
+        EXPECT_TRUE(trials.next_turn(SIZE_MAX).uses_fragments);
+        trials.note_absent_sender(SIZE_MAX);
+    }
+    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 512 - 308, 9000, 5000), 0);
+    EXPECT_EQ(turns_with_fragments(trials, SIZE_MAX, 100, 9000, 5000), 97);
+}
+
+TEST(CtsToken, GoesToTheFirstTakerAndNeverToALateOne)
+{
+    CtsToken token{};
+    const std::uint64_t first = token.offer();
+    EXPECT_TRUE(token.take(first));
+    EXPECT_FALSE(token.take(first));
+    const std::uint64_t second = token.offer();
+    EXPECT_FALSE(token.take(first));
+    EXPECT_TRUE(token.take(second));
 }
 
 TEST(ProtocolSelection, DecidesWhetherASendWaitsForItsReceive)
@@ -320,6 +354,7 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
           record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1, 0}, 9, 0, wire::Protocol::eager}, 8),
           record(wire::Kind::fragment, wire::SendId{0, 1, 0}, 8),
           record(wire::Kind::fin, wire::SendId{0, 1, 0}, 0),
+          record(wire::Kind::tentative_cts, wire::TentativeCts{{0, 1, 0}, {}, 1}, 0),
           record(wire::Kind{99}, wire::SendId{0, 1, 0}, 8)}) {
         loopback.engine().receive(bad);
     }
@@ -419,6 +454,28 @@ TEST(Records, InTwoPartsMatchInTheOrderSent)
     EXPECT_TRUE(std::all_of(receives.begin(), receives.end(), [](const Operation &receive) {
         return receive.is_finished && !receive.outcome.is_truncated;
     }));
+}
+
+// The engine then copies the data once, from UCX's buffer into the program's.
+TEST(Records, InTwoPartsAreJoinedOnlyIfTheyOvertake)
+{
+    struct Spy final : Client {
+        void receive(Bytes /*message*/) override { ++joined; }
+        bool try_receive(Bytes /*head*/, Bytes /*tail*/) override { return ++in_place != 0; }
+        unsigned progress() override { return 0; }
+
+        int joined = 0;
+        int in_place = 0;
+    } spy;
+    Loopback loopback;
+    Worker &worker = loopback.engine().worker();
+    worker.set_client(client_id, &spy);
+    for (const std::uint32_t sequence : {0, 1, 3, 2}) {
+        send_in_two_parts(worker, {79}, sequence, Blob(8), 8);
+    }
+    loopback.settle();
+    EXPECT_EQ(spy.in_place, 2);
+    EXPECT_EQ(spy.joined, 2);
 }
 
 TEST(Records, InTwoPartsThatClaimMoreThanCameMatchNothing)

@@ -9,6 +9,8 @@
 namespace nbx {
 namespace {
 
+static_assert(sizeof(ShmQueue) < 1.35 * (1 << 20), "docs/limits.md states the size, for any number of ranks");
+
 std::vector<Blob> take_all(ShmQueue &queue)
 {
     std::vector<Blob> messages;

@@ -1,9 +1,9 @@
 // Long puts and gets that an idle target helps with. Two ranks on one host, with mpi_yield_when_idle off.
-#include "harness/counters.hpp"
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
 #include "harness/interruptions.hpp"
 #include "harness/model.hpp"
+#include "harness/own_core.hpp"
 
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -13,7 +13,6 @@
 #include <cerrno>
 
 #include <algorithm>
-#include <sched.h>
 
 namespace {
 
@@ -50,28 +49,6 @@ ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_c
 
 namespace nbx::test {
 namespace {
-
-// Keeps this thread on one core, another for each rank. On a shared one the origin would always finish alone.
-class OwnCore {
-public:
-    explicit OwnCore(int rank)
-    {
-        sched_getaffinity(0, sizeof allowed_, &allowed_);
-        cpu_set_t one{};
-        for (int core = 0, place = rank % CPU_COUNT(&allowed_); place >= 0; ++core) {
-            if (CPU_ISSET(core, &allowed_) && place-- == 0) {
-                CPU_SET(core, &one);
-            }
-        }
-        sched_setaffinity(0, sizeof one, &one);
-    }
-    OwnCore(const OwnCore &) = delete;
-    OwnCore &operator=(const OwnCore &) = delete;
-    ~OwnCore() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
-
-private:
-    cpu_set_t allowed_{};
-};
 
 // Whether the rank gets to a chunk is a race, so this goes on until it has tried.
 void transfer_until_attempt(Flavour flavour, Call call, int rank)
@@ -134,44 +111,6 @@ TEST(MappedMessages, NeedNoSystemCall)
         }
     }
     EXPECT_EQ(attempts, 0);
-}
-
-void send_to_rank_1(int count, bool blocks)
-{
-    const int rank = rank_in(MPI_COMM_WORLD);
-    std::vector<int> buffer(25'000);
-    const int size = static_cast<int>(buffer.size());
-    for (int round = 1; round <= count; ++round) {
-        MPI_Request request = MPI_REQUEST_NULL;
-        if (rank == 0) {
-            std::ranges::fill(buffer, round);
-            MPI_Send(buffer.data(), size, MPI_INT, 1, 0, MPI_COMM_WORLD);
-        } else if (blocks) {
-            MPI_Recv(buffer.data(), size, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        } else {
-            MPI_Irecv(buffer.data(), size, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
-            MPI_Wait(&request, MPI_STATUS_IGNORE);
-        }
-        EXPECT_EQ(std::ranges::count(buffer, round), size);
-    }
-}
-
-int streamed_of(int count, bool blocks)
-{
-    return static_cast<int>(
-        counted_during([&] { send_to_rank_1(count, blocks); }, "pml_nbx_")["streamed_receives"]);
-}
-
-TEST(TimedMessages, TryBothProtocolsOnlyInBlockingReceives)
-{
-    const int rank = rank_in(MPI_COMM_WORLD);
-    const OwnCore core{rank};
-    // Where the kernel refuses cross-memory copies, all messages take fragments.
-    const bool streams_all = streamed_of(1, false) != 0;
-    EXPECT_EQ(streamed_of(40, false), streams_all ? 40 : 0);
-    EXPECT_EQ(streamed_of(32, true), streams_all ? 32 : 0);
-    EXPECT_EQ(streamed_of(3, true), rank == 1 ? 3 : 0);
-    send_to_rank_1(600, true);
 }
 
 // Too short to share. After the first in an epoch, these take a quick form.

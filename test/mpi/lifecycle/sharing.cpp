@@ -8,6 +8,9 @@
 #include <ucp/api/ucp.h>
 
 #include <atomic>
+#include <set>
+
+#include <dlfcn.h>
 
 using nbx::test::in_libucp;
 
@@ -16,6 +19,8 @@ namespace {
 std::atomic<int> contexts;
 std::atomic<int> workers;
 std::atomic<int> endpoints;
+std::atomic<int> modex_lookups;
+thread_local std::set<ucp_worker_h> connected_workers;
 
 } // namespace
 
@@ -38,7 +43,17 @@ ucs_status_t ucp_worker_create(ucp_context_h context, const ucp_worker_params_t 
 ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t *params, ucp_ep_h *ep_p)
 {
     ++endpoints;
+    connected_workers.insert(worker);
     return in_libucp<decltype(ucp_ep_create)>("ucp_ep_create")(worker, params, ep_p);
+}
+
+// Every lookup of nbx in PMIx goes through this function of common/nbx.
+extern "C" void *nbx_modex_get(const char *key, std::uint64_t process, int timeout_seconds, std::size_t *size)
+{
+    ++modex_lookups;
+    void *pml = dlopen("mca_pml_nbx.so", RTLD_LAZY | RTLD_NOLOAD);
+    return reinterpret_cast<decltype(&nbx_modex_get)>(dlsym(pml, "nbx_modex_get"))(key, process,
+                                                                                   timeout_seconds, size);
 }
 
 namespace nbx::test {
@@ -84,6 +99,38 @@ TEST(NbxSharing, OneContextAndOneEndpointForEachPeer)
     EXPECT_EQ(contexts, 1);
     EXPECT_EQ(workers, 1);
     EXPECT_EQ(endpoints, ranks - 1);
+}
+
+// Run this with three workers.
+TEST(NbxSharing, CommunicatorsTakeTheWorkersInTurn)
+{
+    int level = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+    {
+        const std::array comms{Comm::split(MPI_COMM_WORLD, 0, 0), Comm::split(MPI_COMM_WORLD, 0, 0),
+                               Comm::split(MPI_COMM_WORLD, 0, 0)};
+        for (const Comm &comm : comms) {
+            expect_messages_flow(comm.get());
+        }
+    }
+    EXPECT_EQ(connected_workers.size(), 3U);
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// It answers while it holds the worker, so a lookup there would block its other threads. MPI_Init has made
+// each rank meet only the next one.
+TEST(NbxSharing, AReceiverAsksPmixNothing)
+{
+    MPI_Init(nullptr, nullptr);
+    const int before = modex_lookups;
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+        send(bytes(100'000), 1, {2, 0, MPI_COMM_WORLD}, Mode::synchronous);
+        EXPECT_GT(modex_lookups, before);
+    } else if (rank_in(MPI_COMM_WORLD) == 2) {
+        expect_message({0, 0, MPI_COMM_WORLD}, 100'000, 1);
+        EXPECT_EQ(modex_lookups, before);
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }
 
 } // namespace

@@ -5,7 +5,6 @@
 #include "harness/stopping.hpp"
 
 #include <malloc.h>
-#include <semaphore.h>
 
 namespace nbx::test {
 namespace {
@@ -33,10 +32,17 @@ void receive_flood(int peer, MPI_Comm comm)
     EXPECT_EQ(buffer.difference_from(1), "");
 }
 
+std::size_t heap_in_use()
+{
+    return mallinfo2().uordblks;
+}
+
 using NbxFlowControl = P2pTest;
 
 TEST_F(NbxFlowControl, AFloodIsBufferedUpToTheLimitAndSlowsNobodyElse)
 {
+    const std::size_t heap_at_start = heap_in_use();
+    MPI_Barrier(comm);
     if (rank == 0) {
         Buffer buffer{eager_limit, 1};
         std::vector<MPI_Request> sends;
@@ -52,6 +58,7 @@ TEST_F(NbxFlowControl, AFloodIsBufferedUpToTheLimitAndSlowsNobodyElse)
     } else if (rank == 1 || rank == 2) {
         if (rank == 1) {
             expect_message({0, flood_length, comm}, eager_limit, 1);
+            EXPECT_LE(heap_in_use(), heap_at_start + default_limit * 5ULL / 4);
         }
         // Both send first, which relies on buffering, and for longer than any credit lasts.
         for (int round = 0; round < 300; ++round) {
@@ -76,37 +83,32 @@ TEST_F(NbxFlowControl, AProgramMayRelyOnTensOfMegabytes)
     }
 }
 
-// These need one host, for the signals.
-class NbxAbsentPeer : public P2pTest {
-protected:
-    // Rank 0 takes the action while rank 1 stays outside MPI.
-    void while_outside_mpi(const std::function<void()> &action) const
-    {
-        static sem_t may_return;
-        sem_init(&may_return, 0, 0);
-        const auto old_handler = std::signal(SIGUSR2, [](int) { sem_post(&may_return); });
-        const auto process = static_cast<pid_t>(gather_from_all(getpid(), comm)[1]);
-        if (rank == 0) {
-            hear(1);
-            action();
-            kill(process, SIGUSR2);
-        } else if (rank == 1) {
-            tell(0);
-            while (sem_wait(&may_return) != 0) {
-            }
-        }
-        (void)std::signal(SIGUSR2, old_handler);
+// Run this with pml_nbx_max_buffered=inf.
+using UnlimitedBuffering = P2pTest;
+
+TEST_F(UnlimitedBuffering, KeepsAWholeFlood)
+{
+    if (rank == 0) {
+        Buffer buffer{eager_limit, 1};
+        std::vector<MPI_Request> sends = start_flood(buffer, 1, comm);
+        finish_all(sends);
+        tell(1);
+    } else if (rank == 1) {
+        hear(0);
+        receive_flood(0, comm);
     }
-};
+}
+
+using NbxAbsentPeer = P2pTest;
 
 TEST_F(NbxAbsentPeer, SendsToAStoppedRankAreNotCopied)
 {
     Buffer buffer{eager_limit, 1};
     std::vector<MPI_Request> sends;
     while_stopped(1, comm, [&] {
-        const std::size_t before = mallinfo2().uordblks;
+        const std::size_t before = heap_in_use();
         sends = start_flood(buffer, 1, comm);
-        EXPECT_LT(mallinfo2().uordblks, before + std::size_t{flood_length} * 2 * kib);
+        EXPECT_LT(heap_in_use(), before + std::size_t{flood_length} * 2 * kib);
     });
     if (rank == 1) {
         receive_flood(0, comm);
@@ -117,7 +119,7 @@ TEST_F(NbxAbsentPeer, SendsToAStoppedRankAreNotCopied)
 TEST_F(NbxAbsentPeer, ShortSendsDoNotWaitForItsProgram)
 {
     constexpr int count = 200;
-    while_outside_mpi([&] {
+    while_outside_mpi(comm, [&] {
         for (int seed = 0; seed < count; ++seed) {
             send(bytes(eager_limit), seed, {1, 0, comm});
         }
@@ -129,10 +131,10 @@ TEST_F(NbxAbsentPeer, ShortSendsDoNotWaitForItsProgram)
 
 TEST_F(NbxAbsentPeer, TheWaitAfterACancelIsLocal)
 {
-    for (const int size : {8, 5'000'000}) {
+    for (const int size : {8, 4'000'000, 5'000'000}) {
         Buffer in{size};
         MPI_Request receiving = rank == 1 ? start_receive(in, {0, 1, comm}) : MPI_REQUEST_NULL;
-        while_outside_mpi([&] {
+        while_outside_mpi(comm, [&] {
             for (const int tag : {0, 1}) {
                 Buffer out{size, 1};
                 MPI_Request request = start_send(out, {1, tag, comm}, Mode::synchronous);

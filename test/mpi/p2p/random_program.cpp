@@ -2,6 +2,7 @@
 // name; NBX_TEST_MESSAGES sets its length, counted over all ranks.
 #include "p2p/fixture.hpp"
 
+#include "harness/counters.hpp"
 #include "harness/report.hpp"
 #include "p2p/random_plan.hpp"
 #include "random/layouts.hpp"
@@ -126,16 +127,25 @@ TEST_P(RandomMessages, MatchTheModel)
     const Comm twin = Comm::split(comm, 0, rank);
     Dice dice{GetParam()};
     const std::uint64_t wanted = number_from_environment("NBX_TEST_MESSAGES", 4000);
-    bool failed = false;
-    for (std::uint64_t done = 0; done < wanted && !failed;) {
-        SCOPED_TRACE("after " + std::to_string(done) + " messages");
-        const Plan plan = random_plan(dice, ranks);
-        Player{{comm, twin.get()}, dice.seed() + rank}.play(plan);
-        done += plan.messages.size();
-        // Also keeps the next round's messages from this round's wildcards.
-        failed = HasFailure();
-        MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_CXX_BOOL, MPI_LOR, comm);
+    const auto play_rounds = [&] {
+        bool failed = false;
+        for (std::uint64_t done = 0; done < wanted && !failed;) {
+            SCOPED_TRACE("after " + std::to_string(done) + " messages");
+            const Plan plan = random_plan(dice, ranks);
+            Player{{comm, twin.get()}, dice.seed() + rank}.play(plan);
+            done += plan.messages.size();
+            // Also keeps the next round's messages from this round's wildcards.
+            failed = HasFailure();
+            MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_CXX_BOOL, MPI_LOR, comm);
+        }
+    };
+    if (number_from_environment("NBX_TEST_THROTTLES", 0) == 0) {
+        play_rounds();
+        return;
     }
+    auto throttled = counted_during(play_rounds, "pml_nbx_")["throttled_sends"];
+    MPI_Allreduce(MPI_IN_PLACE, &throttled, 1, MPI_UNSIGNED_LONG_LONG, MPI_SUM, comm);
+    EXPECT_GT(throttled, 0U) << "no rank has reached pml_nbx_max_buffered";
 }
 
 } // namespace

@@ -48,10 +48,9 @@ void wait(ProgressLoop &loop, const Operation &awaited, Done done)
 }
 
 // Ends a call that has started an operation. If that is still under way, its request is completed later.
-[[gnu::always_inline]] inline nbx_start_t wait_or_detach(ProgressLoop &loop, Operation &operation,
-                                                         bool blocks)
+[[gnu::always_inline]] inline nbx_start_t wait_or_detach(ProgressLoop &loop, Operation &operation)
 {
-    if (blocks) {
+    if (operation.blocks) {
         wait(loop, operation, [&] { return operation.is_finished; });
         loop.complete_requests();
     }
@@ -59,21 +58,26 @@ void wait(ProgressLoop &loop, const Operation &awaited, Done done)
     return operation.is_finished ? NBX_FINISHED : NBX_PENDING;
 }
 
+// Programs expect a message to themselves to have arrived, as it has on ob1.
+[[gnu::noinline]] void deliver_to_self(ProgressLoop &loop) noexcept
+{
+    loop.worker().poll();
+    loop.complete_requests();
+}
+
 // Returns NBX_UNREACHABLE if there is no connection to the rank yet.
 nbx_start_t send_if_connected(nbx_communicator_t *handle, Operation &send, bool blocks) noexcept
 {
-    return with_worker_lock(handle, [&](Communicator &communicator, MessageEngine &engine) {
+    return with_worker_lock(handle, [&](Communicator &communicator, MessageEngine & /*engine*/) {
         Connection *connection = communicator.connection(send.rank);
         if (connection == nullptr) [[unlikely]] {
             return NBX_UNREACHABLE;
         }
         connection->send(communicator.envelope_for(send.tag), send, blocks);
-        // Programs expect a message to themselves to have arrived, as it has on ob1.
         if (connection->is_to_self()) [[unlikely]] {
-            engine.worker().poll();
-            communicator.loop->complete_requests();
+            deliver_to_self(*communicator.loop);
         }
-        return wait_or_detach(*communicator.loop, send, blocks);
+        return wait_or_detach(*communicator.loop, send);
     });
 }
 
@@ -158,9 +162,13 @@ void nbx_pml_report_last_communicator(uint32_t limit)
 {
     return with_worker_lock(communicator, [&](Communicator &own, MessageEngine & /*engine*/) {
         Connection *connection = own.connection(rank);
-        return connection != nullptr && !connection->is_to_self() &&
-               connection->try_send(own.envelope_for(tag), {static_cast<const std::byte *>(data), size},
-                                    blocks);
+        const bool is_sent =
+            connection != nullptr &&
+            connection->try_send(own.envelope_for(tag), {static_cast<const std::byte *>(data), size}, blocks);
+        if (is_sent && connection->is_to_self()) [[unlikely]] {
+            deliver_to_self(*own.loop);
+        }
+        return is_sent;
     });
 }
 
@@ -180,7 +188,7 @@ nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation
     receive->blocks = false;
     return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.post(own, *receive);
-        return wait_or_detach(*own.loop, *receive, false);
+        return wait_or_detach(*own.loop, *receive);
     });
 }
 
@@ -189,7 +197,7 @@ void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
     receive->blocks = true;
     with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.post(own, *receive);
-        wait_or_detach(*own.loop, *receive, true);
+        wait_or_detach(*own.loop, *receive);
     });
 }
 
@@ -230,7 +238,7 @@ nbx_start_t nbx_pml_receive_matched(nbx_communicator_t *communicator, nbx_unexpe
     receive->blocks = blocks;
     return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.receive_matched(UnexpectedPtr{reinterpret_cast<UnexpectedMessage *>(matched)}, *receive);
-        return wait_or_detach(*own.loop, *receive, blocks);
+        return wait_or_detach(*own.loop, *receive);
     });
 }
 

@@ -9,7 +9,7 @@ struct ompi_communicator_t;
 struct opal_convertor_t;
 
 /* Raise this with any change to what ranks send or share. */
-enum { NBX_PML_WIRE_VERSION = 6 };
+enum { NBX_PML_WIRE_VERSION = 7 };
 
 /* Names a communicator on all of its ranks. Only one that a Session has made uses both halves. */
 typedef struct {

@@ -133,6 +133,12 @@ void MessageEngine::handle(const wire::Record &record)
                 connection->handle_copy_order(order);
             }
         });
+    } else if (record.kind == wire::Kind::tentative_cts) {
+        record.read<wire::TentativeCts>([this](const wire::TentativeCts &cts, Bytes) {
+            if (Connection *connection = find_connection(cts.send_id.writer())) {
+                connection->handle_tentative_cts(cts);
+            }
+        });
     } else if (record.kind <= wire::Kind::cancel_nack) {
         record.read<wire::SendId>([&](const wire::SendId &send_id, Bytes) {
             if (Connection *connection = find_connection(send_id.writer())) {
@@ -229,6 +235,20 @@ Operation *MessageEngine::match(const wire::Envelope &envelope)
     } else if (communicator->has_rank(rts.envelope.source)) {
         Account &account = ledger_.account_of(nbx_remote_process(communicator->comm, rts.envelope.source));
         communicator->matcher.keep(new_unexpected(rts, data, account));
+    }
+}
+
+// A message that came before its communicator was charged to the account that counts against all senders.
+// Now that its sender is known, the charge moves there.
+void MessageEngine::keep_early(Communicator &added, UnexpectedPtr unexpected)
+{
+    Account &account = ledger_.account_of(nbx_remote_process(added.comm, unexpected->rts.envelope.source));
+    const std::size_t cost = charge_for(unexpected->rts);
+    ledger_.charge(account, cost);
+    const bool frees_others = ledger_.discharge(*std::exchange(unexpected->account, &account), cost);
+    added.matcher.keep(std::move(unexpected));
+    if (frees_others) {
+        reconsider_refused();
     }
 }
 

@@ -14,11 +14,14 @@ MessageEngine::MessageEngine(const Runtime &runtime, Worker &worker, const Thres
 
 std::optional<Reason> MessageEngine::start(SharedHeap &heap)
 {
-    auto split_copy = heap.allocate(sizeof(SplitCopy));
-    if (!split_copy) {
-        return split_copy.reason();
+    for (const auto &[block, size] : {std::pair{&shared_.split_copy, sizeof(SplitCopy)},
+                                      std::pair{&shared_.cts_token, sizeof(CtsToken)}}) {
+        auto allocated = heap.allocate(size);
+        if (!allocated) {
+            return allocated.reason();
+        }
+        *block = std::move(*allocated);
     }
-    shared_.split_copy = std::move(*split_copy);
     is_in_use_.store(worker().id().index == 0, std::memory_order_relaxed); // that one gets the stall probes
     worker().set_client(client_id, this);
     return shared_.rendezvous.listen();
@@ -64,7 +67,7 @@ Communicator &MessageEngine::add(ompi_communicator_t *comm, const nbx_context_id
         if (!(unexpected->rts.envelope.context == context)) {
             early_.push_back(std::move(unexpected));
         } else if (added.has_rank(unexpected->rts.envelope.source)) {
-            added.matcher.keep(std::move(unexpected));
+            keep_early(added, std::move(unexpected));
         } else {
             dispose(std::move(unexpected));
         }
@@ -150,6 +153,7 @@ void MessageEngine::release_peers(const std::function<bool(nbx_process_name_t)> 
         }
         return ends;
     });
+    ledger_.close_windows(is_gone);
     worker().rest_channels(is_gone);
 }
 
@@ -201,11 +205,14 @@ unsigned MessageEngine::progress()
 {
     assert(worker().is_locked());
     ++shared_.round;
+    return shared_.busy.empty() && deferred_.empty() && !ledger_.has_refused() ? 0 : do_pending_work();
+}
+
+// Out of line, so that an idle poll saves no registers.
+[[gnu::noinline]] unsigned MessageEngine::do_pending_work()
+{
     if (ledger_.has_room_for_refused()) [[unlikely]] {
         reconsider_refused();
-    }
-    if (shared_.busy.empty() && deferred_.empty()) [[likely]] {
-        return 0;
     }
     unsigned events = shared_.may_touch_buffers() ? handle_deferred() : 0;
     for (Connection *connection : shared_.busy) {

@@ -143,6 +143,8 @@ private:
     void reconsider_refused();
     void dispose(UnexpectedPtr unexpected);
     void abandon(UnexpectedPtr unexpected);
+    void keep_early(Communicator &added, UnexpectedPtr unexpected);
+    unsigned do_pending_work();
     UnexpectedPtr take_unmatched(const wire::CancelRequest &request);
     void handle_cancel(const wire::CancelRequest &request);
 

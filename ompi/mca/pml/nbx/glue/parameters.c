@@ -41,8 +41,7 @@ static const nbx_parameter_t table[] = {
     {"max_stream_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_shm,
      "The largest contiguous message that a blocking send streams through a shared-memory queue"},
     {"max_timed_shm", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_timed_shm,
-     "The largest message for which a blocking receive times both protocols of one host, and takes the "
-     "faster"},
+     "The largest message for which a receive times both protocols of one host, and takes the faster"},
     {"max_stream_tcp", NBX_PARAMETER_SIZE, OPAL_INFO_LVL_5, &nbx_pml_parameters.thresholds.max_stream_tcp,
      "The largest contiguous message that goes over TCP in fragments, and not by UCX's rendezvous"},
     {"progress_iterations", NBX_PARAMETER_INT, OPAL_INFO_LVL_6, &nbx_pml_parameters.progress_iterations,

@@ -67,18 +67,22 @@ unsigned Connection::progress()
         events += start_waiting_sends();
         events += send_fragments();
     }
+    if (has_urgent_fragments()) {
+        shared_.worker.start_timed_polls(client_id);
+    }
+    events += withdraw_overdue_cts() ? 1 : 0;
     wake_if_stuck(events != 0);
     return events;
 }
 
-// The receiver's program may be outside MPI. Its progress thread can then empty the queue, grant credit or
-// answer a cancel request.
+// The receiver's program may be outside MPI. Its progress thread can then empty the queue, grant credit,
+// answer a cancel request or withdraw a tentative CTS.
 void Connection::wake_if_stuck(bool has_moved)
 {
     constexpr std::chrono::milliseconds min_delay{2};
     constexpr std::chrono::milliseconds max_delay{512};
-    const bool holds_eager_send = !waiting_.empty() || (!leaving_.empty() && leaving_.front()->number == 0);
-    if (has_moved || is_to_self() || !(holds_eager_send || urgent_sends_ != 0 || awaits_last_grant())) {
+    const bool holds_send = !waiting_.empty() || !leaving_.empty();
+    if (has_moved || is_to_self() || !(holds_send || urgent_sends_ != 0 || awaits_last_grant())) {
         wakeup_delay_ = {};
         return;
     }
@@ -105,7 +109,7 @@ void Connection::prepare_to_end()
 
 bool Connection::retire_if_idle() noexcept
 {
-    is_busy_ = has_unsent() || !leaving_.empty() || !streaming_.empty() || urgent_sends_ != 0;
+    is_busy_ = has_unsent() || !leaving_.empty() || !streaming_.empty() || urgent_sends_ != 0 || open_cts_;
     return !is_busy_;
 }
 

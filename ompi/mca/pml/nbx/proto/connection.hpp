@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "ompi/mca/pml/nbx/proto/cts_token.hpp"
 #include "ompi/mca/pml/nbx/proto/flow_control.hpp"
 #include "ompi/mca/pml/nbx/proto/mapped_buffers.hpp"
 #include "ompi/mca/pml/nbx/proto/protocol_trials.hpp"
@@ -32,6 +33,9 @@ public:
         UcxRendezvous rendezvous{context, worker, finished};
         std::map<wire::SendId, Blob> sent_ahead{}; // fragments that came before their RTS was matched
         Block split_copy{};                        // one is enough, since we lead one copy at a time
+        Block cts_token{};                         // for the one tentative CTS that a worker has at a time
+        bool is_token_in_use = false;              // until that receive has finished
+        std::uint64_t round_of_last_token = 0;     // in which we took a receiver's
         std::vector<Connection *> busy{};          // the connections that need progress()
         bool depends_on_ucx = false;
 
@@ -51,7 +55,7 @@ public:
     bool is_to_self() const noexcept { return path_ == Path::self; }
     bool has_unsent() const noexcept
     {
-        return !send_queue_.is_clear() || !waiting_.empty() || awaits_last_grant();
+        return !send_queue_.is_clear() || !waiting_.empty() || has_urgent_fragments() || awaits_last_grant();
     }
     // For finalize. From now on a request for credit counts as unsent until it is granted, since the grant
     // would fail if we had gone.
@@ -92,6 +96,7 @@ public:
     // For FIN, the two kinds of CTS, and the two answers to a cancel request.
     void handle_answer(wire::Kind kind, std::uint64_t number);
     void handle_copy_order(const wire::CopyOrder &order);
+    void handle_tentative_cts(const wire::TentativeCts &cts);
 
     // The receiver's side
 
@@ -114,16 +119,25 @@ private:
         bool awaits_answer = false; // FIN, CTS or cancel_ack
         bool is_cancelling = false;
         bool is_streaming = false;
-        bool is_urgent = false; // after MPI_Cancel, its wait must not need the receiver's program
+        bool has_asked_to_cancel = false;
+        bool is_urgent = false; // after MPI_Cancel or a tentative CTS, it must end without either program
         std::size_t streamed = 0;
     };
 
-    // A receive from its CTS until the last fragment.
-    struct StreamedReceive {
+    // A matched receive, until it has all of its data.
+    struct Incoming {
         Operation *receive;
-        wire::Rts rts;
-        std::optional<Clock::time_point> trial_start;
+        wire::Rts rts; // take_turn reduces its offer to what this receive allows
+        std::optional<Clock::time_point> trial_start{};
+        bool holds_token = false;
         std::size_t received = 0;
+    };
+
+    // A tentative CTS that the sender is not known to have taken.
+    struct OpenCts {
+        std::uint64_t send_number;
+        std::uint64_t token_number;
+        Clock::time_point deadline;
     };
 
     wire::SendId send_id(std::uint64_t number) const noexcept
@@ -149,6 +163,7 @@ private:
     void mark_busy();
 
     bool awaits_last_grant() const noexcept { return is_ending_ && credit_.is_asking(); }
+    bool has_urgent_fragments() const noexcept { return urgent_sends_ != 0 && !streaming_.empty(); }
     void wake_if_stuck(bool has_moved);
     void introduce();
 
@@ -193,15 +208,23 @@ private:
     bool try_send_with_first_fragment(const wire::Rts &rts, PendingSend &pending);
     void start_rendezvous(PendingSend &pending);
     void send_ahead(PendingSend &pending);
+    void make_urgent(PendingSend &pending);
     void finish_if_done(PendingSend &pending) noexcept;
     unsigned send_fragments();
 
     bool asks_for_rendezvous(const wire::Rts &rts, const Operation &receive) const noexcept;
-    ProtocolTrials::Turn take_turn(const wire::Rts &rts, const Operation &receive) noexcept;
-    void end_trial(const wire::Rts &rts, bool used_fragments,
-                   std::optional<Clock::time_point> start) noexcept;
-    void expect_fragments(const wire::Rts &rts, Operation &receive,
-                          std::optional<Clock::time_point> trial_start);
+    ProtocolTrials &trials_for(const wire::Rts &rts) noexcept
+    {
+        return trials_[rts.offer == wire::Offer::firm ? 1 : 0];
+    }
+    bool take_turn(Incoming &incoming) noexcept;
+    void end_trial(const Incoming &incoming, bool used_fragments) noexcept;
+    void fetch(const Incoming &incoming);
+    void ask_for_fragments(const Incoming &incoming);
+    void expect_fragments(const Incoming &incoming);
+    CtsToken &token() const noexcept { return *reinterpret_cast<CtsToken *>(shared_.cts_token.data()); }
+    void send_tentative_cts(Incoming incoming);
+    bool withdraw_overdue_cts();
     // In a split copy each process keeps to one end, whichever of them sends. So data that goes back and
     // forth stays in the same caches.
     bool copies_front() const noexcept { return shared_.worker.id().process < channel_.peer().name; }
@@ -234,8 +257,9 @@ private:
     Clock::time_point next_wakeup_;
     std::unordered_map<std::uint64_t, PendingSend> pending_sends_;
     std::list<PendingSend *> streaming_;
-    std::unordered_map<std::uint64_t, StreamedReceive> streamed_receives_;
-    ProtocolTrials trials_;
+    std::unordered_map<std::uint64_t, Incoming> streamed_receives_;
+    std::optional<OpenCts> open_cts_;
+    std::array<ProtocolTrials, 2> trials_; // with a tentative CTS, and with a plain one
 };
 
 } // namespace nbx::pml

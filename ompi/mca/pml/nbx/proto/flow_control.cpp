@@ -51,8 +51,8 @@ bool Ledger::discharge(Account &account, std::size_t cost) noexcept
 // gives some up again when others have come.
 void Ledger::widen(Account &account) noexcept
 {
-    const std::size_t fair_share =
-        std::clamp(budget_.limit_ / 4 / accounts_.size(), budget_.min_window_, max_window);
+    const std::size_t senders = std::max<std::size_t>(accounts_.size() - closed_accounts_, 1);
+    const std::size_t fair_share = std::clamp(budget_.limit_ / 4 / senders, budget_.min_window_, max_window);
     const bool may_grow =
         budget_.promised_.load(std::memory_order_relaxed) + account.window <= budget_.limit_ / 4;
     const std::size_t window =
@@ -60,6 +60,17 @@ void Ledger::widen(Account &account) noexcept
     if (window != account.window) {
         budget_.promised_.fetch_add(window - std::exchange(account.window, window),
                                     std::memory_order_relaxed);
+    }
+}
+
+void Ledger::close_windows(const std::function<bool(nbx_process_name_t)> &is_gone)
+{
+    closed_accounts_ = 0;
+    for (auto &[sender, account] : accounts_) {
+        if (is_gone(sender)) {
+            budget_.promised_.fetch_sub(std::exchange(account.window, 0), std::memory_order_relaxed);
+            ++closed_accounts_;
+        }
     }
 }
 

@@ -10,6 +10,7 @@
 #include "ompi/mca/pml/nbx/wire/records.hpp"
 #include "opal/mca/common/nbx/util/handle.hpp"
 
+#include <functional>
 #include <unordered_map>
 
 namespace nbx::pml {
@@ -95,15 +96,18 @@ public:
     // Returns whether the refused senders should be reconsidered.
     bool discharge(Account &account, std::size_t cost) noexcept;
 
-    // Also true once another worker has made the room.
+    bool has_refused() const noexcept { return !refused_.empty(); }
+    // Whether all workers together hold less than three quarters of the limit, where decide() always grants.
     bool has_room_for_refused() const noexcept
     {
-        return !refused_.empty() && budget_.held() < budget_.limit_ / 2;
+        return has_refused() && budget_.held() < budget_.limit_ - budget_.limit_ / 4;
     }
 
     // Returns the credit to grant. If that is 0, the sender is noted as refused.
     std::size_t decide(const wire::WorkerName &sender);
     std::vector<wire::WorkerName> take_refused() noexcept { return std::exchange(refused_, {}); }
+    // Leaves the room that was promised to the processes of a disconnected job to the others.
+    void close_windows(const std::function<bool(nbx_process_name_t)> &is_gone);
 
 private:
     bool holds_little_of(const Account &account) const noexcept
@@ -115,6 +119,7 @@ private:
     Budget &budget_;
     std::atomic<std::size_t> &held_;
     std::unordered_map<nbx_process_name_t, Account> accounts_;
+    std::size_t closed_accounts_ = 0; // they stay, since messages may still refer to them
     Account unknown_;
     std::vector<wire::WorkerName> refused_;
 };

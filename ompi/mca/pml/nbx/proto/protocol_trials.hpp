@@ -7,13 +7,17 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 namespace nbx::pml {
 
 // Chooses between a cross-memory copy and fragments for one local sender's long messages. Fragments are up to
 // twice as fast where the two cores share a cache, and three times as slow where they do not. Ranks may be
-// unbound or in a virtual machine, so the topology cannot tell. Instead a round of trials times both now and
-// then, for each power of two in size.
+// unbound or in a virtual machine, so the topology cannot tell. Instead a trial times both now and then, for
+// each power of two in size.
+//
+// Trials start at fixed turns, whatever their results. So ranks that exchange messages try fragments at the
+// same time. One that tried them alone would wait for the other's copy, and find them slow.
 class ProtocolTrials {
 public:
     struct Turn {
@@ -24,53 +28,73 @@ public:
     Turn next_turn(std::size_t size) noexcept
     {
         Sizes &sizes = sizes_like(size);
-        if (sizes.is_round_over()) {
-            sizes.end_round();
+        if (starts_trial(sizes.turns++)) {
+            sizes.trial.emplace();
+        } else if (sizes.trial && sizes.trial->is_over()) {
+            sizes.end_trial(*sizes.trial);
         }
-        --sizes.turns_left;
-        const bool is_rival = sizes.turns_left < max_rival_turns;
-        return {sizes.prefers_fragments != is_rival, sizes.turns_left < max_rival_turns + min_turns};
+        return sizes.trial ? Turn{sizes.trial->turns++ >= min_turns, true}
+                           : Turn{sizes.prefers_fragments, false};
     }
 
     void note_time(std::size_t size, bool used_fragments, std::chrono::nanoseconds time) noexcept
     {
-        float &best = sizes_like(size).best_time_per_byte[used_fragments ? 1 : 0];
-        best = std::min(best, static_cast<float>(time.count()) / static_cast<float>(size));
+        if (auto &trial = sizes_like(size).trial) {
+            float &best = used_fragments ? trial->fragments : trial->copy;
+            best = std::min(best, static_cast<float>(time.count()) / static_cast<float>(size));
+        }
+    }
+
+    // The receiver asked for fragments in vain. A trial keeps only the best times, and so does not see how
+    // often that happens. After a few times, messages are copied until the next trial.
+    void note_absent_sender(std::size_t size) noexcept
+    {
+        constexpr std::uint8_t max_absences = 8;
+        if (Sizes &sizes = sizes_like(size); ++sizes.absences == max_absences) {
+            sizes.prefers_fragments = false;
+        }
     }
 
 private:
-    // A round is the favourite's turns, of which the last few are timed, and then its rival's. The first of
-    // those finds the data in the wrong cache, and fragments are slower until they have gone round the queue.
-    static constexpr std::uint16_t min_turns = 3;
-    static constexpr std::uint16_t max_rival_turns = 16;
-    static constexpr std::uint16_t short_round = 32 + max_rival_turns;
-    static constexpr std::uint16_t long_round = 256 + max_rival_turns;
-    static constexpr float untimed = std::numeric_limits<float>::infinity();
+    // The first turn with a protocol finds the data in the wrong cache, and fragments are slower until they
+    // have gone round the queue.
+    static constexpr std::uint8_t min_turns = 3;
+    static constexpr std::uint8_t max_turns_with_fragments = 16;
+    static constexpr float winning_ratio = 0.9F;
 
-    struct Sizes {
-        std::array<float, 2> best_time_per_byte{untimed, untimed}; // of the copy, and of fragments
-        std::uint16_t turns_left = short_round;
-        bool prefers_fragments = false;
+    // Copies come first, and then fragments. It keeps the best time per byte of each.
+    struct Trial {
+        float copy = std::numeric_limits<float>::infinity();
+        float fragments = copy;
+        std::uint8_t turns = 0;
 
-        float favourite() const noexcept { return best_time_per_byte[prefers_fragments ? 1 : 0]; }
-        float rival() const noexcept { return best_time_per_byte[prefers_fragments ? 0 : 1]; }
-        bool has_rival_won() const noexcept { return rival() < 0.9F * favourite(); }
-
-        bool is_round_over() const noexcept
+        bool is_over() const noexcept
         {
-            const bool is_clear = has_rival_won() || rival() > 1.5F * favourite();
-            return turns_left == 0 || (turns_left <= max_rival_turns - min_turns && is_clear);
-        }
-
-        // A change is soon checked again, in case that page faults or an interrupt were behind it.
-        void end_round() noexcept
-        {
-            const bool changes = has_rival_won();
-            prefers_fragments = prefers_fragments != changes;
-            turns_left = changes ? short_round : long_round;
-            best_time_per_byte = {untimed, untimed};
+            const bool is_clear = fragments < winning_ratio * copy || fragments > 1.5F * copy;
+            return turns == min_turns + max_turns_with_fragments || (turns >= 2 * min_turns && is_clear);
         }
     };
+
+    struct Sizes {
+        std::optional<Trial> trial;
+        std::uint32_t turns = 0;
+        std::uint8_t absences = 0; // since the last trial
+        bool prefers_fragments = false;
+
+        void end_trial(Trial ended) noexcept
+        {
+            prefers_fragments = prefers_fragments ? winning_ratio * ended.fragments <= ended.copy
+                                                  : ended.fragments < winning_ratio * ended.copy;
+            absences = 0;
+            trial.reset();
+        }
+    };
+
+    // The first results are soon checked again, in case that page faults were behind them.
+    static bool starts_trial(std::uint32_t turn) noexcept
+    {
+        return turn >= 32 && (std::has_single_bit(turn) || turn % 256 == 0);
+    }
 
     // The first is for up to 64 KiB, and the last for over 4 MiB.
     Sizes &sizes_like(std::size_t size) noexcept

@@ -23,22 +23,33 @@ void Connection::grant(std::uint64_t bytes)
 void Connection::accept(const wire::Rts &rts, Operation &receive)
 {
     assert(shared_.worker.is_locked() && rts.protocol != wire::Protocol::eager);
+    Incoming incoming{&receive, rts};
     if (rts.protocol == wire::Protocol::eager_fragments) {
-        expect_fragments(rts, receive, std::nullopt);
-        return;
+        expect_fragments(incoming);
+    } else if (!take_turn(incoming)) {
+        fetch(incoming);
+    } else if (incoming.rts.offer == wire::Offer::firm) {
+        ask_for_fragments(incoming);
+    } else {
+        send_tentative_cts(incoming);
     }
+}
+
+// Gets the data by the protocol that the sender has proposed, if the receive allows it, or else in fragments.
+void Connection::fetch(const Incoming &incoming)
+{
+    const wire::Rts &rts = incoming.rts;
+    Operation &receive = *incoming.receive;
     const bool asks = asks_for_rendezvous(rts, receive);
-    const ProtocolTrials::Turn turn = take_turn(rts, receive);
-    const auto trial_start = turn.is_timed ? std::optional{Clock::now()} : std::nullopt;
-    const wire::Protocol protocol = select_for_receive(asks ? wire::Protocol::ucx : rts.protocol, path_,
-                                                       receive, can_attach_ && !turn.uses_fragments,
-                                                       shared_.rendezvous.takes_device(receive.buffer));
+    const wire::Protocol protocol =
+        select_for_receive(asks ? wire::Protocol::ucx : rts.protocol, path_, receive, can_attach_,
+                           shared_.rendezvous.takes_device(receive.buffer));
     trace("accepting from", "send ", rts.send_id.number, ", ", name_of(protocol));
     // If the copy fails, the data comes in fragments after all.
     if (wire::is_direct_copy(protocol) &&
         (is_to_self() ? copy_from_self(rts, receive) : copy_from_sender(rts, receive))) {
         shared_.count(NBX_COPIED_RECEIVES);
-        end_trial(rts, false, trial_start);
+        end_trial(incoming, false);
         answer(wire::Kind::fin, rts.send_id.number);
         shared_.finished.add(receive);
     } else if (protocol == wire::Protocol::ucx) {
@@ -49,27 +60,73 @@ void Connection::accept(const wire::Rts &rts, Operation &receive)
             answer(wire::Kind::cts_ucx, rts.send_id.number);
         }
     } else {
-        shared_.count(NBX_STREAMED_RECEIVES);
-        answer(wire::Kind::cts, rts.send_id.number);
-        expect_fragments(rts, receive, trial_start);
+        ask_for_fragments(incoming);
     }
 }
 
-// Fragments need both programs until the end, so only a blocking receive has the choice.
-ProtocolTrials::Turn Connection::take_turn(const wire::Rts &rts, const Operation &receive) noexcept
+// Returns whether to ask for fragments, although a cross-memory copy would do.
+bool Connection::take_turn(Incoming &incoming) noexcept
 {
-    const bool has_choice = rts.offers_fragments != 0 && path_ == Path::shm_queue && can_attach_ &&
-                            is_polled(receive) && is_one_block(receive.buffer) &&
-                            !receive.outcome.is_truncated;
-    return has_choice ? trials_.next_turn(rts.size) : ProtocolTrials::Turn{};
+    const bool can_choose = path_ == Path::shm_queue && can_attach_;
+    incoming.rts.offer = can_choose ? offer_for_receive(incoming.rts, *incoming.receive) : wire::Offer::none;
+    if (incoming.rts.offer == wire::Offer::none) {
+        return false;
+    }
+    const auto [uses_fragments, is_timed] = trials_for(incoming.rts).next_turn(incoming.rts.size);
+    // The progress thread may be asleep again before a tentative CTS is overdue.
+    if (uses_fragments && incoming.rts.offer != wire::Offer::firm &&
+        (shared_.is_token_in_use || shared_.worker.is_held_by_progress_thread())) {
+        return false;
+    }
+    if (is_timed) {
+        incoming.trial_start = Clock::now();
+    }
+    return uses_fragments;
 }
 
-void Connection::end_trial(const wire::Rts &rts, bool used_fragments,
-                           std::optional<Clock::time_point> start) noexcept
+void Connection::end_trial(const Incoming &incoming, bool used_fragments) noexcept
 {
-    if (start) {
-        trials_.note_time(rts.size, used_fragments, Clock::now() - *start);
+    if (incoming.trial_start) {
+        trials_for(incoming.rts)
+            .note_time(incoming.rts.size, used_fragments, Clock::now() - *incoming.trial_start);
     }
+}
+
+void Connection::send_tentative_cts(Incoming incoming)
+{
+    // A sender that polls answers within about a microsecond, even from another socket.
+    constexpr std::chrono::microseconds patience{3};
+    const std::uint64_t number = incoming.rts.send_id.number;
+    trace("tentative CTS to", "send ", number);
+    const std::uint64_t token_number = token().offer();
+    shared_.is_token_in_use = incoming.holds_token = true;
+    send_queue_.put(wire::Kind::tentative_cts,
+                    wire::TentativeCts{send_id(number), shared_.cts_token.address(), token_number});
+    flush();
+    mark_busy();
+    open_cts_ = OpenCts{number, token_number, Clock::now() + patience};
+    expect_fragments(incoming);
+}
+
+// A sender that has not taken the token in time is outside MPI, or busy. So this takes it back, copies the
+// data, and returns true.
+bool Connection::withdraw_overdue_cts()
+{
+    if (!open_cts_ || Clock::now() < open_cts_->deadline) {
+        return false;
+    }
+    const OpenCts cts = *open_cts_;
+    open_cts_.reset();
+    if (!token().take(cts.token_number)) {
+        return false;
+    }
+    const auto withdrawn = streamed_receives_.extract(cts.send_number);
+    assert(withdrawn); // its first fragment would have closed the CTS
+    const Incoming &incoming = withdrawn.mapped();
+    shared_.is_token_in_use = false;
+    trials_for(incoming.rts).note_absent_sender(incoming.rts.size);
+    fetch({incoming.receive, incoming.rts});
+    return true;
 }
 
 // A sender on this host proposes UCX only if its own buffer is on a device, since it cannot know ours.
@@ -79,12 +136,18 @@ bool Connection::asks_for_rendezvous(const wire::Rts &rts, const Operation &rece
            rts.protocol != wire::Protocol::ucx && !receive.outcome.is_truncated;
 }
 
-void Connection::expect_fragments(const wire::Rts &rts, Operation &receive,
-                                  std::optional<Clock::time_point> trial_start)
+void Connection::ask_for_fragments(const Incoming &incoming)
 {
-    streamed_receives_.try_emplace(rts.send_id.number, StreamedReceive{&receive, rts, trial_start});
-    if (const auto ahead = shared_.sent_ahead.extract(rts.send_id)) {
-        handle_fragment(rts.send_id.number, ahead.mapped());
+    answer(wire::Kind::cts, incoming.rts.send_id.number);
+    expect_fragments(incoming);
+}
+
+void Connection::expect_fragments(const Incoming &incoming)
+{
+    const wire::SendId &id = incoming.rts.send_id;
+    streamed_receives_.try_emplace(id.number, incoming);
+    if (const auto ahead = shared_.sent_ahead.extract(id)) {
+        handle_fragment(id.number, ahead.mapped());
     }
 }
 
@@ -154,7 +217,10 @@ bool Connection::handle_fragment(std::uint64_t number, Bytes data)
     if (found == streamed_receives_.end()) {
         return false;
     }
-    StreamedReceive &streamed = found->second;
+    if (open_cts_ && open_cts_->send_number == number) {
+        open_cts_.reset();
+    }
+    Incoming &streamed = found->second;
     unpack(streamed.receive->buffer, streamed.received, data);
     streamed.received += data.size();
     if (streamed.received < streamed.rts.size) {
@@ -167,7 +233,11 @@ bool Connection::handle_fragment(std::uint64_t number, Bytes data)
         shared_.depend_on_ucx();
         shared_.rendezvous.decline(streamed.rts.send_id);
     }
-    end_trial(streamed.rts, true, streamed.trial_start);
+    if (streamed.rts.wants_answer()) {
+        shared_.count(NBX_STREAMED_RECEIVES);
+    }
+    shared_.is_token_in_use &= !streamed.holds_token;
+    end_trial(streamed, true);
     shared_.finished.add(*streamed.receive);
     streamed_receives_.erase(found);
     return true;

@@ -54,11 +54,28 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
     return path == Path::self || path == Path::shm_queue ? wire::Protocol::cross_memory : wire::Protocol::ucx;
 }
 
-// Whether the receiver may take fragments instead of the proposal, just because they are faster.
-inline bool offers_fragments(const Thresholds &thresholds, wire::Protocol proposed, std::size_t size,
-                             bool sender_polls) noexcept
+inline wire::Offer select_offer(const Thresholds &thresholds, wire::Protocol proposed,
+                                const Operation &send) noexcept
 {
-    return proposed == wire::Protocol::cross_memory && sender_polls && size <= thresholds.max_timed_shm;
+    if (proposed != wire::Protocol::cross_memory || send.buffer.size > thresholds.max_timed_shm ||
+        nbx_ranks_outnumber_cores()) {
+        return wire::Offer::none;
+    }
+    return send.blocks ? wire::Offer::firm : wire::Offer::if_present;
+}
+
+// What becomes of the sender's offer at the receiver. Fragments after a plain CTS need both programs until
+// the end, so that is only for a blocking send and a blocking receive.
+inline wire::Offer offer_for_receive(const wire::Rts &rts, const Operation &receive) noexcept
+{
+    if (rts.offer == wire::Offer::none || rts.protocol != wire::Protocol::cross_memory ||
+        !is_one_block(receive.buffer) || receive.outcome.is_truncated || nbx_ranks_outnumber_cores()) {
+        return wire::Offer::none;
+    }
+    if (rts.offer == wire::Offer::firm && receive.blocks) {
+        return wire::Offer::firm;
+    }
+    return rts.size <= wire::max_tentative_size ? wire::Offer::if_present : wire::Offer::none;
 }
 
 // The receiver's answer to an RTS that has no data: the sender's proposal if the receive allows it, and else

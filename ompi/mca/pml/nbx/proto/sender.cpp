@@ -21,10 +21,9 @@ namespace nbx::pml {
     const std::uint64_t address = protocol == wire::Protocol::mapped
                                       ? position_in_heap(buffer).value_or(0)
                                       : reinterpret_cast<std::uintptr_t>(buffer.base);
-    const wire::Rts rts{
-        envelope_of(send), pending.send_id,
-        buffer.size,       is_one_block(buffer) ? address : 0,
-        protocol,          offers_fragments(shared_.thresholds, protocol, buffer.size, is_polled(send))};
+    const wire::Rts rts{envelope_of(send), pending.send_id,
+                        buffer.size,       is_one_block(buffer) ? address : 0,
+                        protocol,          select_offer(shared_.thresholds, protocol, send)};
     trace("RTS to", "send ", send.number, ", tag ", send.tag, ", ", buffer.size, " bytes, ",
           name_of(protocol));
     const bool sends_ahead = protocol == wire::Protocol::fragments && path_ == Path::tcp && !send.lacks_room;
@@ -100,14 +99,19 @@ void Connection::cancel(Operation &send)
         return;
     }
     const auto found = pending_sends_.find(send.number);
-    if (found == pending_sends_.end() || std::exchange(found->second.is_urgent, true)) {
+    if (found == pending_sends_.end() || std::exchange(found->second.has_asked_to_cancel, true)) {
         return;
     }
     trace("cancel to", "send ", send.number);
     found->second.is_cancelling = true;
-    ++urgent_sends_;
+    make_urgent(found->second);
     send_queue_.put(wire::Kind::cancel, wire::CancelRequest{found->second.send_id, send.context});
     flush();
+}
+
+void Connection::make_urgent(PendingSend &pending)
+{
+    urgent_sends_ += std::exchange(pending.is_urgent, true) ? 0 : 1;
     mark_busy();
 }
 
@@ -159,7 +163,7 @@ void Connection::finish_if_done(PendingSend &pending) noexcept
 unsigned Connection::send_fragments()
 {
     // Without a limit, a fast receiver would keep us from handling our own incoming messages.
-    constexpr unsigned max_at_once = 8;
+    constexpr unsigned max_at_once = wire::max_tentative_size / wire::max_record_data;
     unsigned fragments = 0;
     for (; fragments < max_at_once && !streaming_.empty(); ++fragments) {
         PendingSend &pending = *streaming_.front();
@@ -178,6 +182,25 @@ unsigned Connection::send_fragments()
         }
     }
     return fragments;
+}
+
+// If we leave the token, the receiver copies the data. That is faster if we have other copies to do, such as
+// for the other receivers of a scatter.
+void Connection::handle_tentative_cts(const wire::TentativeCts &cts)
+{
+    const auto found = pending_sends_.find(cts.send_id.number);
+    if (found == pending_sends_.end() || path_ != Path::shm_queue) {
+        return;
+    }
+    make_urgent(found->second);
+    if (has_unsent() || shared_.round_of_last_token == shared_.round) {
+        return;
+    }
+    if (const auto token = channel_.peer().memory->map(cts.token);
+        token && reinterpret_cast<CtsToken *>(token->get())->take(cts.number)) {
+        shared_.round_of_last_token = shared_.round;
+        handle_answer(wire::Kind::cts, cts.send_id.number);
+    }
 }
 
 void Connection::handle_copy_order(const wire::CopyOrder &order)

@@ -20,6 +20,10 @@ inline constexpr std::size_t max_record_data = std::size_t{32} << 10;
 // A sender may have sent one receiver this much data for RTSs that have had no answer yet.
 inline constexpr std::size_t max_sent_ahead = std::size_t{256} << 10;
 
+// The longest message for a tentative CTS. Its fragments fit a shared-memory queue, and so normally leave
+// in one poll. If the queue is full, the progress threads move the rest.
+inline constexpr std::size_t max_tentative_size = std::size_t{256} << 10;
+
 // An active message with this much data and a prefix fits one of UCX's segments on RDMA and shared memory.
 // UCX would put a longer one together in a buffer of its own, which costs a copy.
 inline constexpr std::size_t max_segment_data = 8192;
@@ -35,13 +39,14 @@ enum class Kind : std::uint8_t {
     credit_request, // a WorkerName
     stall_probe,    // the number of Waiters, and those
     // From the receiver
-    credit,      // a Grant
-    copy_order,  // a CopyOrder
-    fin,         // a SendId: the receiver has the data
-    cts,         // a SendId (clear to send): the receiver wants the data in fragments
-    cts_ucx,     // a SendId: the receiver wants the data by UCX's rendezvous
-    cancel_ack,  // a SendId: the receiver has dropped the RTS
-    cancel_nack, // a SendId: a receive had already matched the RTS, so the send goes on
+    credit,        // a Grant
+    copy_order,    // a CopyOrder
+    tentative_cts, // a TentativeCts
+    fin,           // a SendId: the receiver has the data
+    cts,           // a SendId (clear to send): the receiver wants the data in fragments
+    cts_ucx,       // a SendId: the receiver wants the data by UCX's rendezvous
+    cancel_ack,    // a SendId: the receiver has dropped the RTS
+    cancel_nack,   // a SendId: a receive had already matched the RTS, so the send goes on
 };
 
 class RecordHeader {
@@ -154,13 +159,20 @@ constexpr bool is_direct_copy(Protocol protocol) noexcept
     return protocol == Protocol::cross_memory || protocol == Protocol::mapped;
 }
 
+// Whether the receiver may take fragments instead of a cross-memory copy, just because they are faster.
+enum class Offer : std::uint32_t {
+    none,
+    if_present, // the sender may have left MPI, so only by a tentative CTS
+    firm,       // the sender polls until the send has finished
+};
+
 struct Rts {
     Envelope envelope;
     SendId send_id;
     std::uint64_t size;
     std::uint64_t address; // 0 unless the buffer is one block of host memory
     Protocol protocol;
-    std::uint32_t offers_fragments = 0; // if they are faster than the proposed cross-memory copy
+    Offer offer = Offer::none;
 
     // The receiver keeps an unexpected eager record as an Rts with no send id, which needs no answer.
     bool wants_answer() const noexcept
@@ -185,6 +197,13 @@ struct CopyOrder {
     std::uint64_t address; // of the receiver's buffer, in the same form as the RTS's
     std::uint64_t bytes;
     std::uint64_t job;
+};
+
+// Counts as a CTS if the sender takes the CtsToken before the receiver takes it back.
+struct TentativeCts {
+    SendId send_id;
+    BlockAddress token;
+    std::uint64_t number;
 };
 
 // A sender tells its address before it first needs an answer, so that the receiver need not ask PMIx.

@@ -41,9 +41,7 @@ public:
     bool has_message() const noexcept
     {
         for (std::uint32_t left = used_lanes_.load(std::memory_order_relaxed); left != 0; left &= left - 1) {
-            const Lane &lane = lanes_[std::countr_zero(left) % lanes_.size()];
-            const std::uint32_t position = lane.taken.load(std::memory_order_relaxed);
-            if (lane.header_at(position).announces(position)) {
+            if (lanes_[std::countr_zero(left) % lanes_.size()].has_message()) {
                 return true;
             }
         }
@@ -57,7 +55,9 @@ public:
     {
         unsigned count = 0;
         for (std::uint32_t left = used_lanes_.load(std::memory_order_relaxed); left != 0; left &= left - 1) {
-            count += take_from(lanes_[std::countr_zero(left) % lanes_.size()], deliver);
+            if (Lane &lane = lanes_[std::countr_zero(left) % lanes_.size()]; lane.has_message()) {
+                count += take_from(lane, deliver);
+            }
         }
         return count;
     }
@@ -106,6 +106,11 @@ private:
         {
             std::atomic_ref{*cell(position)}.store(std::bit_cast<Word>(header), std::memory_order_release);
         }
+        bool has_message() const noexcept
+        {
+            const std::uint32_t position = taken.load(std::memory_order_relaxed);
+            return header_at(position).announces(position);
+        }
         bool has_room(std::uint32_t cells) noexcept
         {
             if (written + cells - taken_hint > cells_in_lane) [[unlikely]] {
@@ -134,7 +139,7 @@ private:
     };
 
     template <typename Deliver>
-    unsigned take_from(Lane &lane, Deliver &deliver)
+    [[gnu::noinline]] unsigned take_from(Lane &lane, Deliver &deliver)
     {
         // Without a limit, a fast sender would keep the receiver from all else.
         constexpr unsigned max_at_once = 64;
