@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # root and jobs come from common.sh
 # Builds the checkout for the Open MPI on PATH, and prepares the environment for running on it.
 
+debug_flags='-O1 -g1'
+
 open_mpi_version() {
     ompi_info --version 2>/dev/null | sed -n 's/^Open MPI v//p' | grep . ||
         die "there is no Open MPI on PATH: install openmpi-bin and libopenmpi-dev"
@@ -48,7 +50,7 @@ precompile() {
     local compiler
     [[ $1.gch/tests -nt $1 ]] && return
     # shellcheck disable=SC2016 # make expands these
-    read -ra compiler < <(make_value '$(CXX) $(NBX_CXXFLAGS) -O1 -g1')
+    read -ra compiler < <(make_value '$(CXX) $(NBX_CXXFLAGS)'" $debug_flags")
     mkdir -p "$1.gch"
     printf '%s\n' '-fPIC -o libraries' '-o programs' '-DGTEST_HAS_PTHREAD=1 -o tests' |
         env -C "$1.gch" xargs -L 1 -P "$jobs" "${compiler[@]}" "$1"
@@ -60,7 +62,7 @@ configure_debug_build() {
     choose_build check
     cp -u "$root/contrib/lib/precompiled.hpp" "$build"
     configure_build check --enable-werror --enable-debug CFLAGS='-O1 -g' \
-        CXXFLAGS="-O1 -g1 -include $build/precompiled.hpp"
+        CXXFLAGS="$debug_flags -include $build/precompiled.hpp"
     precompile "$build/precompiled.hpp"
 }
 
