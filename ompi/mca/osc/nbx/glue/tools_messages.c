@@ -296,15 +296,26 @@ static mca_coll_base_module_t *decline(ompi_communicator_t *comm, int *priority)
     return NULL;
 }
 
-void nbx_wrap_messages(void)
+/* The framework gets changed copies, since some components are in read-only memory. */
+static void turn_off_other_collectives(void)
 {
+    static mca_coll_base_component_t copies[32]; /* Open MPI has about twenty in all */
+    mca_coll_base_component_t *copy = copies;
     mca_base_component_list_item_t *item = NULL;
     OPAL_LIST_FOREACH(item, &ompi_coll_base_framework.framework_components, mca_base_component_list_item_t)
     {
-        if (!is_made_of_messages(item->cli_component->mca_component_name)) {
-            ((mca_coll_base_component_t *)item->cli_component)->collm_comm_query = decline;
+        if (!is_made_of_messages(item->cli_component->mca_component_name) &&
+            copy != copies + sizeof copies / sizeof *copies) {
+            *copy = *(const mca_coll_base_component_t *)item->cli_component;
+            copy->collm_comm_query = decline;
+            item->cli_component = &copy++->collm_version;
         }
     }
+}
+
+void nbx_wrap_messages(void)
+{
+    turn_off_other_collectives();
     OBJ_CONSTRUCT(&persistents, opal_hash_table_t);
     opal_hash_table_init(&persistents, 64);
 
