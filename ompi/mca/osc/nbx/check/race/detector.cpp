@@ -347,7 +347,7 @@ void Detector::check_and_keep(const RecordPtr &record)
     }
     history_.add(record);
     // A sweep comes when the work since the last has matched its cost.
-    if (steps_until_sweep_-- == 0) {
+    if (steps_until_sweep_-- == 0 || history_.has_grown_much()) {
         history_.forget_before(order_.horizon());
         steps_until_sweep_ = 256 + history_.size() + processes_.size() * processes_.size() / 16;
     }

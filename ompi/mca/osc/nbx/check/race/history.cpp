@@ -45,6 +45,7 @@ void History::forget_before(const Clock &horizon)
     for (auto entry = entries_.begin(); entry != entries_.end();) {
         entry = entry->record->precedes(horizon) ? erase(entry) : std::next(entry);
     }
+    bytes_kept_ = bytes_;
 }
 
 History::Entries::iterator History::erase(Entries::iterator entry) noexcept

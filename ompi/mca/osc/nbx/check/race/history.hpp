@@ -33,6 +33,8 @@ public:
     // Replaces a record that the new one repeats.
     void add(RecordPtr record);
     void forget_before(const Clock &horizon);
+    // Since forget_before. A few large records could otherwise reach the limit before the next call.
+    bool has_grown_much() const noexcept { return bytes_ > bytes_kept_ + max_bytes_ / 8; }
 
     std::size_t size() const noexcept { return entries_.size(); }
     std::size_t bytes() const noexcept { return bytes_; }
@@ -59,6 +61,7 @@ private:
     Entries entries_; // oldest first
     std::vector<Index> indexes_;
     std::size_t bytes_ = 0;
+    std::size_t bytes_kept_ = 0;
     std::size_t max_bytes_;
     std::uint64_t forgotten_early_ = 0;
 };
