@@ -176,13 +176,25 @@ ends_well() {
     cat "$log"
 }
 
+# ends_in_flight TITLE CMD...: the probe's windows have fatal errors, so it must end with the reason.
+ends_in_flight() {
+    local log=$scratch/log status=0
+    "${@:2}" >"$log" 2>&1 </dev/null || status=$?
+    ((status != 0 && status != 124)) && grep -qF '[ucx-failed]' "$log" && ! grep -qE "$misleading" "$log" && return
+    echo "bad ending for $1"
+    cat "$log"
+}
+
+data_calls='ucp_.*_nbx|ucp_ep_rkey_unpack'
+
 # every_fault STEP...: fails each of nbx's calls in turn.
 every_fault() {
-    local call count number runs=0
+    local call count number ending runs=0
     watched 2 1@CENSUS=1 ./probe "$@" 2>&1 | sed -n 's/^probe: calls //p' >"$scratch/calls"
     while read -r call count; do
+        if [[ $call =~ $data_calls ]]; then ending=ends_in_flight; else ending=ends_well; fi
         for number in $(seq "$count"); do
-            ends_well "$call:$number" fault "$call:$number" "$@"
+            "$ending" "$call:$number" fault "$call:$number" "$@"
             ((++runs))
         done
     done <"$scratch/calls"
@@ -210,7 +222,7 @@ every_pml_fault() {
 every_data_fault() {
     local rank call count number runs=0 log=$scratch/log
     for rank in 0 2; do
-        data_fault "$rank@CENSUS=1" "$@" 2>&1 | sed -nE 's/^probe: calls (ucp_.*_nbx|ucp_ep_rkey_unpack)/\1/p' >"$scratch/calls"
+        data_fault "$rank@CENSUS=1" "$@" 2>&1 | sed -nE "s/^probe: calls ($data_calls)/\1/p" >"$scratch/calls"
         while read -r call count; do
             for number in $(seq "$((count < 12 ? count : 12))"); do
                 if ! data_fault "$rank@FAIL=$call:$number" "$@" >"$log" 2>&1 </dev/null || grep -aqE "$misleading" "$log"; then
@@ -270,6 +282,7 @@ has_monitoring() {
 }
 has_thread_sanitizer() { [[ -e $(gcc -print-file-name=libtsan.so) ]]; }
 has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
+has_pml_ucx() { "$OMPI_INFO" --parsable | grep '^mca:pml:ucx:'; }
 has_hiding_file() { [[ -n $HIDING_FILE ]]; }
 has_no_rdma() { ! compgen -G '/sys/class/infiniband/*'; }
 has_gpu_plugins() { compgen -G "$(pkg-config --variable=libdir hwloc)/hwloc/hwloc_opencl.so"; }
