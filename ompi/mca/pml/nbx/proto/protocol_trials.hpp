@@ -11,6 +11,27 @@
 
 namespace nbx::pml {
 
+// Times a few copies, and then fragments. It keeps the best time per byte of each.
+struct Trial {
+    // The first turn with a protocol finds the data in the wrong cache, and fragments are slower until they
+    // have gone round the queue.
+    static constexpr std::uint8_t min_turns = 3;
+    static constexpr std::uint8_t max_turns_with_fragments = 16;
+    static constexpr float winning_ratio = 0.9F;
+
+    float copy = std::numeric_limits<float>::infinity();
+    float fragments = std::numeric_limits<float>::infinity();
+    std::uint8_t turns = 0;
+
+    bool have_fragments_won() const noexcept { return fragments < winning_ratio * copy; }
+    bool has_copy_won() const noexcept { return copy < winning_ratio * fragments; }
+    bool is_over() const noexcept
+    {
+        const bool is_clear = have_fragments_won() || fragments > 1.5F * copy;
+        return turns == min_turns + max_turns_with_fragments || (turns >= 2 * min_turns && is_clear);
+    }
+};
+
 // Chooses between a cross-memory copy and fragments for one local sender's long messages. Fragments are up to
 // twice as fast where the two cores share a cache, and three times as slow where they do not. Ranks may be
 // unbound or in a virtual machine, so the topology cannot tell. Instead a trial times both now and then, for
@@ -33,7 +54,7 @@ public:
         } else if (sizes.trial && sizes.trial->is_over()) {
             sizes.end_trial(*sizes.trial);
         }
-        return sizes.trial ? Turn{sizes.trial->turns++ >= min_turns, true}
+        return sizes.trial ? Turn{sizes.trial->turns++ >= Trial::min_turns, true}
                            : Turn{sizes.prefers_fragments, false};
     }
 
@@ -56,25 +77,6 @@ public:
     }
 
 private:
-    // The first turn with a protocol finds the data in the wrong cache, and fragments are slower until they
-    // have gone round the queue.
-    static constexpr std::uint8_t min_turns = 3;
-    static constexpr std::uint8_t max_turns_with_fragments = 16;
-    static constexpr float winning_ratio = 0.9F;
-
-    // Copies come first, and then fragments. It keeps the best time per byte of each.
-    struct Trial {
-        float copy = std::numeric_limits<float>::infinity();
-        float fragments = copy;
-        std::uint8_t turns = 0;
-
-        bool is_over() const noexcept
-        {
-            const bool is_clear = fragments < winning_ratio * copy || fragments > 1.5F * copy;
-            return turns == min_turns + max_turns_with_fragments || (turns >= 2 * min_turns && is_clear);
-        }
-    };
-
     struct Sizes {
         std::optional<Trial> trial;
         std::uint32_t turns = 0;
@@ -83,8 +85,7 @@ private:
 
         void end_trial(Trial ended) noexcept
         {
-            prefers_fragments = prefers_fragments ? winning_ratio * ended.fragments <= ended.copy
-                                                  : ended.fragments < winning_ratio * ended.copy;
+            prefers_fragments = prefers_fragments ? !ended.has_copy_won() : ended.have_fragments_won();
             absences = 0;
             trial.reset();
         }
