@@ -16,7 +16,7 @@ has_two_hosts() {
 
 # launch ROUTE RANKS PROGRAM [ARGUMENT...]
 launch() {
-    local route=$1 ranks=$2 rig=() settings=() placement=() pml=() card=() wrapper
+    local route=$1 ranks=$2 rig=() settings=() placement=() pml=() card=() wrapper temporary status=0
     shift 2
     read -ra wrapper <<<"${NBX_TEST_WRAPPER-}"
     case $route in
@@ -37,9 +37,14 @@ launch() {
         placement=(--host "h1:$((ranks / 2)),h2:$((ranks - ranks / 2))")
     fi
     [[ -z ${NBX_TEST_PML-} ]] || pml=(--mca pml "$NBX_TEST_PML")
-    env "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" -n "$ranks" \
-        "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca osc "${NBX_TEST_OSC:-nbx}" \
-        "${pml[@]}" "${wrapper[@]}" "${card[@]}" "$@" </dev/null
+    # mpiruns that start at once race for their common directory, and Open MPI 5's fails if an earlier one with the
+    # same process number has left its own behind.
+    temporary=$(mktemp -d)
+    env "TMPDIR=$temporary" "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" \
+        -n "$ranks" "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 \
+        --mca osc "${NBX_TEST_OSC:-nbx}" "${pml[@]}" "${wrapper[@]}" "${card[@]}" "$@" </dev/null || status=$?
+    rm -rf "$temporary"
+    return $status
 }
 
 can_make_hosts() {
