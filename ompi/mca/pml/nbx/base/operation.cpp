@@ -3,6 +3,10 @@
 
 #include "opal/mca/common/nbx/util/spin.hpp"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace nbx::pml {
 namespace {
 
@@ -22,7 +26,32 @@ void for_each_run(const Buffer &buffer, std::size_t offset, std::size_t bytes, C
     }
 }
 
+#ifdef __x86_64__
+bool has_fast_string_copy() noexcept
+{
+    constexpr unsigned enhanced_rep_movsb = 1U << 9;
+    unsigned features = 0;
+    unsigned unused = 0;
+    return __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) != 0 &&
+           (features & enhanced_rep_movsb) != 0;
+}
+#endif
+
 } // namespace
+
+// Newer releases of glibc avoid the string instruction on AMD's processors. But between two cores' caches,
+// their loop of vectors takes half as long again.
+void copy_long_part(void *to, const void *from, std::size_t bytes) noexcept
+{
+#ifdef __x86_64__
+    static const bool uses_strings = has_fast_string_copy();
+    if (uses_strings) {
+        __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+        return;
+    }
+#endif
+    std::memmove(to, from, bytes);
+}
 
 // The packed bytes are often in shared memory, and so in another core's cache. A copy in short blocks would
 // have few of those misses under way at a time, so both directions first prefetch each cache line.

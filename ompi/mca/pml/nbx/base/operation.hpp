@@ -37,6 +37,19 @@ inline Bytes bytes_in(const Buffer &one_block) noexcept
     return std::as_bytes(std::span{one_block.base, one_block.size});
 }
 
+void copy_long_part(void *to, const void *from, std::size_t bytes) noexcept;
+
+// Copies between a buffer and a message, which another core has often just read or written.
+inline void copy_part(void *to, const void *from, std::size_t bytes) noexcept
+{
+    constexpr std::size_t min_long_part = 8192;
+    if (bytes >= min_long_part) {
+        copy_long_part(to, from, bytes);
+    } else {
+        copy_bytes(to, from, bytes);
+    }
+}
+
 std::size_t pack_scattered(const Buffer &buffer, std::size_t offset, std::byte *to,
                            std::size_t bytes) noexcept;
 void unpack_scattered(const Buffer &buffer, std::size_t offset, Bytes data) noexcept;
@@ -50,7 +63,7 @@ inline std::size_t pack(const Buffer &buffer, std::size_t offset, std::byte *to,
         return pack_scattered(buffer, offset, to, bytes);
     }
     if (bytes != 0) {
-        copy_bytes(to, buffer.base + offset, bytes);
+        copy_part(to, buffer.base + offset, bytes);
     }
     return bytes;
 }
@@ -62,7 +75,7 @@ inline void unpack(const Buffer &buffer, std::size_t offset, Bytes data) noexcep
     }
     data = data.first(std::min(data.size(), buffer.size - offset));
     if (is_one_block(buffer)) {
-        copy_bytes(buffer.base + offset, data.data(), data.size());
+        copy_part(buffer.base + offset, data.data(), data.size());
     } else {
         unpack_scattered(buffer, offset, data);
     }
