@@ -3,6 +3,8 @@
 
 #include "ompi/mca/pml/nbx/engine/message_engine.hpp"
 
+#include <random>
+
 namespace nbx::pml::test {
 
 inline constexpr Thresholds default_thresholds{32 << 10, 256 << 10, 4 << 20, 4 << 20};
@@ -28,6 +30,13 @@ private:
     std::lock_guard<Worker> locked_;
     Communicator *communicator_;
 };
+
+inline Blob noise(std::mt19937 &random, std::size_t size)
+{
+    Blob bytes(size);
+    std::generate(bytes.begin(), bytes.end(), [&] { return static_cast<std::byte>(random()); });
+    return bytes;
+}
 
 inline Operation operation_on(Blob &memory, int rank, int tag) noexcept
 {
