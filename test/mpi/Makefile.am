@@ -17,6 +17,7 @@ check_LTLIBRARIES = card.la
 EXTRA_PROGRAMS = load_test
 
 libharness_a_SOURCES = \
+    harness/between_sessions.h \
     harness/bytes.cpp harness/bytes.hpp \
     harness/cell.hpp \
     harness/counters.cpp harness/counters.hpp \

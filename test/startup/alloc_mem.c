@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Says where a small and a large block from MPI_Alloc_mem lie, and whether nbx has started UCX for them. */
+#include "../mpi/harness/between_sessions.h"
+
 #include <dirent.h>
 #include <mpi.h>
 #include <stdbool.h>
@@ -44,6 +46,7 @@ static void free_in_later_session(void)
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Alloc_mem(100, MPI_INFO_NULL, &block);
     MPI_Session_finalize(&session);
+    await_others_between_sessions();
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     const char *kind = kind_of(block);
     MPI_Free_mem(block);
@@ -67,7 +70,7 @@ int main(int argc, char **argv)
     MPI_Alloc_mem(100, MPI_INFO_NULL, &small);
     MPI_Alloc_mem(8 << 20, MPI_INFO_NULL, &large);
     snprintf(small, 100, "small: %s large: %s UCX: %s", kind_of(small), kind_of(large),
-             thread_count() == threads ? "off" : "on");
+             thread_count() <= threads ? "off" : "on");
     MPI_Free_mem(large);
     MPI_Finalize();
     puts(small); /* as malloc's memory can be */

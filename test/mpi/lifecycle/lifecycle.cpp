@@ -1,4 +1,5 @@
 // Tests that start and end MPI themselves. Each needs a job of its own: select one with --gtest_filter.
+#include "harness/between_sessions.h"
 #include "harness/epoch.hpp"
 #include "harness/helper_thread.hpp"
 #include "harness/report.hpp"
@@ -7,6 +8,7 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <thread>
 
 namespace nbx::test {
 namespace {
@@ -55,6 +57,10 @@ TEST(Lifecycle, WindowsLeftUnfreed)
     }
     EXPECT_NE(helper_status("State:"), std::nullopt);
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+    // The kernel lists a thread for a moment after it has been joined.
+    for (int tries = 0; tries < 1000 && helper_status("State:"); ++tries) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
     EXPECT_EQ(helper_status("State:"), std::nullopt);
 }
 
@@ -99,6 +105,9 @@ void expect_windows_work_in_sessions([[maybe_unused]] int sessions)
 {
 #ifdef MPI_SESSION_NULL
     for (int i = 0; i < sessions; ++i) {
+        if (i != 0) {
+            await_others_between_sessions();
+        }
         const Session session;
         MPI_Comm comm = session.communicator("nbx.test." + std::to_string(i));
         expect_windows_work(comm);

@@ -1,6 +1,7 @@
 // Point-to-point tests that start and end MPI themselves. Each needs a job of its own.
 #include "p2p/fixture.hpp"
 
+#include "harness/between_sessions.h"
 #include "lifecycle/jobs.hpp"
 
 #include <filesystem>
@@ -198,11 +199,18 @@ TEST(MessageSessions, WithNoWorld)
     use_and_free(comm);
 }
 
+// Each rank in turn ends its session after the others have left.
 TEST(MessageSessions, OneAfterAnother)
 {
-    for (const char *tag : {"nbx.first", "nbx.second", "nbx.third"}) {
-        const Session session;
-        use_and_free(session.communicator(tag));
+    for (int late_rank = 0; late_rank < 3; ++late_rank) {
+        {
+            const Session session;
+            MPI_Comm comm = session.communicator("nbx.round." + std::to_string(late_rank));
+            const bool is_late = rank_in(comm) == late_rank;
+            use_and_free(comm);
+            std::this_thread::sleep_for(std::chrono::milliseconds{is_late ? 100 : 0});
+        }
+        await_others_between_sessions();
     }
 }
 
