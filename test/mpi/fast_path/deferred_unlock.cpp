@@ -165,5 +165,29 @@ TEST(DeferredOnOneHost, ReturnsWhileTheTargetIsStopped)
     EXPECT_EQ(window.load<int>(), Ints{window.rank() == 1 ? 12 : 0});
 }
 
+// During the pause, the progress thread sends the batch. Later it must send the unlock too, unasked.
+TEST(DeferredOnOneHost, ReturnsWhenTheBatchHasLeftBeforeTheUnlock)
+{
+    const Window window{Flavour::create, sizeof(int)};
+    const int value = 2;
+    while_stopped(1, window.comm(), [&] {
+        write_in_own_epoch(window, 1, 1);
+        const Epoch epoch{window, Sync::exclusive_lock, {1}, {}};
+        MPI_Accumulate(&value, 1, MPI_INT, 1, window.at(1), 1, MPI_INT, MPI_REPLACE, window.get());
+        std::this_thread::sleep_for(std::chrono::milliseconds{30});
+    });
+    if (window.rank() == 1) {
+        while (peek(window) != value) {
+            make_progress();
+        }
+        write_in_own_epoch(window, 1, 3);
+        write_in_own_epoch(window, 0, 4);
+    }
+    while (window.rank() == 0 && peek(window) != 4) {
+        std::this_thread::yield();
+    }
+    EXPECT_EQ(window.load<int>(), Ints{window.rank() == 1 ? 3 : 4});
+}
+
 } // namespace
 } // namespace nbx::test

@@ -28,10 +28,11 @@ bool may_defer_on(Engine &engine, const Target &target) noexcept
            engine.member_count() == 1 && !engine.worker().failure();
 }
 
-// A batch has copies of its operands, while UCX's puts still read the program's buffers.
+// A batch has copies of its operands, while UCX's puts still read the program's buffers. The epoch's last
+// batch may have left already.
 bool has_only_copied_writes(const OriginState &outgoing) noexcept
 {
-    return outgoing.outbox.has_batch() && outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle() &&
+    return outgoing.has_unacked_batches() && outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle() &&
            !outgoing.outbox.has_refusal();
 }
 
