@@ -145,6 +145,7 @@ Connection *MessageEngine::connection_to(const wire::WorkerName &name, Bytes add
 void MessageEngine::release_peers(const std::function<bool(nbx_process_name_t)> &is_gone)
 {
     assert(worker().is_locked());
+    retire_idle_connections(); // no poll may have followed their last record
     std::erase_if(connections_, [&](const auto &entry) {
         const Connection &connection = entry.second;
         const bool ends = is_gone(entry.first.process) && connection.is_idle();
@@ -218,11 +219,16 @@ unsigned MessageEngine::progress()
     for (Connection *connection : shared_.busy) {
         events += connection->progress();
     }
-    std::erase_if(shared_.busy, [](Connection *connection) { return connection->retire_if_idle(); });
+    retire_idle_connections();
     if (!has_unsent()) {
         worker().stop_timed_polls(client_id);
     }
     return events;
+}
+
+void MessageEngine::retire_idle_connections() noexcept
+{
+    std::erase_if(shared_.busy, [](Connection *connection) { return connection->retire_if_idle(); });
 }
 
 } // namespace nbx::pml

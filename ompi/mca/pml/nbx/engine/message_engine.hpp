@@ -145,6 +145,7 @@ private:
     void abandon(UnexpectedPtr unexpected);
     void keep_early(Communicator &added, UnexpectedPtr unexpected);
     unsigned do_pending_work();
+    void retire_idle_connections() noexcept;
     UnexpectedPtr take_unmatched(const wire::CancelRequest &request);
     void handle_cancel(const wire::CancelRequest &request);
 
