@@ -96,7 +96,8 @@ bool Process::read_more(Clock::time_point deadline)
 {
     constexpr int slice_milliseconds = 200;
     for (pollfd readable{output_.get(), POLLIN, 0}; poll(&readable, 1, slice_milliseconds) <= 0;) {
-        if (await_end(Clock::now()) || Clock::now() > deadline) {
+        // It may have written its last words since the poll.
+        if ((await_end(Clock::now()) && poll(&readable, 1, 0) <= 0) || Clock::now() > deadline) {
             return false;
         }
     }
