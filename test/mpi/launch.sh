@@ -41,7 +41,7 @@ launch() {
     # same process number has left its own behind.
     temporary=$(mktemp -d)
     env "TMPDIR=$temporary" "${settings[@]}" "${rig[@]}" timeout -k 5 "${job_limit_s:-300}" "$NBX_ENV" "$MPIRUN" \
-        -n "$ranks" "${placement[@]}" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 \
+        -n "$ranks" "${placement[@]}" --oversubscribe --bind-to none --stdin none --mca mpi_yield_when_idle 1 \
         --mca osc "${NBX_TEST_OSC:-nbx}" "${pml[@]}" "${wrapper[@]}" "${card[@]}" "$@" </dev/null || status=$?
     rm -rf "$temporary"
     return $status

@@ -30,8 +30,9 @@ launch() {
         fi
         shift
     done
+    # Open MPI 5's mpirun prints an error if a short job has ended before it forwards the end of its input.
     limited "${wrapper[@]}" "$nbx_env" "$MPIRUN" -n "$ranks" "${placement[@]}" --oversubscribe --bind-to none \
-        env "${for_all[@]}" "${for_one[@]}" "$@"
+        --stdin none env "${for_all[@]}" "${for_one[@]}" "$@"
 }
 
 # These go before launch. The first two keep mpirun from joining parts of different ranks' long outputs.
@@ -261,7 +262,8 @@ repeat() {
 
 runs_without_nbx() { OMPI_MCA_osc=^nbx,ucx scratch=$work launch 2 "$@" </dev/null; }
 
-has_coll_sm() { "$OMPI_INFO" --parsable | grep '^mca:coll:sm:' >/dev/null; }
+has_component() { "$OMPI_INFO" --parsable | grep "^mca:$1:$2:"; }
+has_coll_sm() { has_component coll sm; }
 has_small_shared_pages() { ! grep -qsE '\[(always|within_size|force)\]' /sys/kernel/mm/transparent_hugepage/shmem_enabled; }
 has_hosts() { [[ $(id -u) == 0 ]] && "$source_root/contrib/rigs/hosts" 1 true; }
 has_assertions() { [[ $(nm -D ../../ompi/mca/osc/nbx/.libs/mca_osc_nbx.so) == *__assert_fail* ]]; }
@@ -275,14 +277,14 @@ has_openmpi5() { [[ $OMPI_VERSION == 5.* ]]; }
 has_sessions() { ! has_openmpi4; }
 has_noisy_osc_ucx() { ! has_openmpi4 && has_stock_ucx && has_no_rdma; }
 has_user_namespaces() { unshare -U -r true; }
-has_pmi() { "$OMPI_INFO" --parsable | grep '^mca:pmix:flux:'; }
+has_pmi() { has_component pmix flux; }
 # In Open MPI 6.0.0rc2, monitoring crashes MPI_Init even without nbx.
 has_monitoring() {
-    "$OMPI_INFO" --parsable | grep '^mca:osc:monitoring:' && OMPI_MCA_pml_monitoring_enable=2 runs_without_nbx ./probe
+    has_component osc monitoring && OMPI_MCA_pml_monitoring_enable=2 runs_without_nbx ./probe
 }
 has_thread_sanitizer() { [[ -e $(gcc -print-file-name=libtsan.so) ]]; }
-has_stock_ucx() { OMPI_MCA_osc=^none "$OMPI_INFO" --parsable | grep '^mca:osc:ucx:'; }
-has_pml_ucx() { "$OMPI_INFO" --parsable | grep '^mca:pml:ucx:'; }
+has_stock_ucx() { OMPI_MCA_osc=^none has_component osc ucx; }
+has_pml_ucx() { has_component pml ucx; }
 has_hiding_file() { [[ -n $HIDING_FILE ]]; }
 has_no_rdma() { ! compgen -G '/sys/class/infiniband/*'; }
 has_gpu_plugins() { compgen -G "$(pkg-config --variable=libdir hwloc)/hwloc/hwloc_opencl.so"; }
