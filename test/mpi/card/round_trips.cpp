@@ -73,6 +73,7 @@ Cost settled_cost(const std::function<Cost()> &measure, const Cost &limit, int t
 {
     constexpr int streak = 20;
     Cost highest;
+    auto pause = 100us;
     for (int length = 0; length < streak; --tries) {
         if (const Cost cost = measure(); cost.is_within(limit)) {
             highest = {std::max(highest.round_trips, cost.round_trips),
@@ -81,7 +82,9 @@ Cost settled_cost(const std::function<Cost()> &measure, const Cost &limit, int t
         } else if (tries > 0) {
             highest = {};
             length = 0;
-            std::this_thread::sleep_for(100us); // on a crowded machine, the target needs our core
+            // On a crowded machine the target needs our core, and may be without one for a while.
+            std::this_thread::sleep_for(pause);
+            pause = std::min<std::chrono::microseconds>(pause + 20us, 10ms);
         } else {
             return cost;
         }

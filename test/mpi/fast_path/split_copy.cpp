@@ -50,10 +50,12 @@ ssize_t process_vm_writev(pid_t process, const iovec *here, unsigned long here_c
 namespace nbx::test {
 namespace {
 
-// Whether the rank gets to a chunk is a race, so this goes on until it has tried.
+// Whether the rank gets to a chunk is a race, so this goes on until it has tried. The origin's pauses grow,
+// since a target that has yielded its core to a third process needs a time slice to come back.
 void transfer_until_attempt(Flavour flavour, Call call, int rank)
 {
-    constexpr int most_rounds = 2000;
+    constexpr int most_rounds = 300;
+    constexpr int longest_pause = 5000; // microseconds
     const Window window{flavour, 3 * mib};
     const OwnCore core{window.rank()};
     Model model{window};
@@ -62,7 +64,8 @@ void transfer_until_attempt(Flavour flavour, Call call, int rank)
         {
             const Epoch epoch{window, Sync::asserted_fence};
             const auto bytes = static_cast<int>(2 * mib + round % 3 - 1);
-            const auto interruptions = window.rank() == 0 ? std::make_unique<Interruptions>() : nullptr;
+            const useconds_t pause = std::min(1 + 100 * round, longest_pause);
+            const auto interruptions = window.rank() == 0 ? std::make_unique<Interruptions>(pause) : nullptr;
             model.perform(0, 1, {.call = call, .offset = 3, .target_layout = {bytes, MPI_BYTE}});
         }
         model.check_after_epoch();

@@ -13,20 +13,34 @@ namespace nbx::test {
 // its calls.
 class Interruptions : Pinned {
 public:
-    Interruptions()
+    explicit Interruptions(useconds_t pause = 1)
     {
-        (void)std::signal(SIGUSR1, [](int) { usleep(1); }); // NOLINT(bugprone-signal-handler)
+        pause_ = pause;
+        (void)std::signal(SIGUSR1, sleep_and_repeat);
         sigevent event{};
         event.sigev_notify = SIGEV_SIGNAL;
         event.sigev_signo = SIGUSR1;
         timer_create(CLOCK_MONOTONIC, &event, &timer_);
-        const itimerspec often{.it_interval = {0, 170'000}, .it_value = {0, 170'000}};
-        timer_settime(timer_, 0, &often, nullptr);
+        set_timer();
     }
     ~Interruptions() { timer_delete(timer_); }
 
 private:
-    timer_t timer_{};
+    static void set_timer()
+    {
+        const itimerspec soon{.it_interval = {}, .it_value = {0, 110'000}};
+        timer_settime(timer_, 0, &soon, nullptr);
+    }
+    // NOLINTBEGIN(bugprone-signal-handler): both are plain system calls
+    static void sleep_and_repeat(int /*signal*/)
+    {
+        usleep(pause_);
+        set_timer();
+    }
+    // NOLINTEND(bugprone-signal-handler)
+
+    static inline useconds_t pause_;
+    static inline timer_t timer_;
 };
 
 } // namespace nbx::test
