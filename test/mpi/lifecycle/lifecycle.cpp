@@ -1,5 +1,6 @@
 // Tests that start and end MPI themselves. Each needs a job of its own: select one with --gtest_filter.
 #include "harness/between_sessions.h"
+#include "harness/cell.hpp"
 #include "harness/epoch.hpp"
 #include "harness/helper_thread.hpp"
 #include "harness/report.hpp"
@@ -7,6 +8,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <string>
 #include <thread>
 
@@ -74,6 +76,31 @@ TEST(Lifecycle, WindowsOnSomeRanksOnly)
         if (parity == 0) {
             expect_windows_work(half.get());
         }
+    }
+    EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+// Ranks 1 and 3 of four have not met yet. The target's first endpoint to the origin takes over the connection
+// on which the put is still arriving.
+TEST(Lifecycle, ATargetConnectsDuringALongPut)
+{
+    MPI_Init(nullptr, nullptr);
+    {
+        constexpr int count = 8 * mib;
+        const Window window{Flavour::create, count * sizeof(int)};
+        {
+            const Ints ones(window.rank() == 1 ? count : 0, 1);
+            const Epoch epoch{window, Sync::unchecked_lock_all};
+            if (window.rank() == 1) {
+                MPI_Put(ones.data(), count, MPI_INT, 3, 0, count, MPI_INT, window.get());
+            } else if (window.rank() == 3) {
+                for (const volatile int *first = window.local<int>().data(); *first == 0;) {
+                    MPI_Win_sync(window.get());
+                }
+                Cell{window, 1}.put(1);
+            }
+        }
+        EXPECT_EQ(std::ranges::count(window.load<int>(), 1), (Ints{0, 1, 0, count}.at(window.rank())));
     }
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
 }

@@ -108,7 +108,7 @@ std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config)
 
 std::optional<Reason> turn_off_tcp_puts(ucp_config_t *config)
 {
-    if (loaded_ucx_version() >= UcxVersion{1, 16, 0} || is_in_environment("TCP_PUT_ENABLE")) {
+    if (is_in_environment("TCP_PUT_ENABLE")) {
         return std::nullopt;
     }
     const auto is_taken = set_for_tcp(config, "PUT_ENABLE", "n");

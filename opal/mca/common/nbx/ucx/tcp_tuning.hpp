@@ -26,9 +26,10 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config);
 // own TCP survives. The launcher notices a host that has really gone.
 std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config);
 
-// Before 1.16, nothing that nbx does uses TCP's emulated puts. But where cma is forbidden, they earn TCP a
-// lane to local peers, and UCX 1.13 crashes when a peer connects through that lane to a process that has no
-// endpoint to it.
+// UCX then emulates a put with active messages, which costs a copy but avoids two crashes. A process crashes
+// if it makes its first endpoint to a peer whose put is still arriving. And where cma is forbidden, the puts
+// earn TCP a lane to local peers, and UCX 1.13 crashes when a peer connects through that lane to a process
+// that has no endpoint to it.
 std::optional<Reason> turn_off_tcp_puts(ucp_config_t *config);
 
 // Before 1.16, UCX's rendezvous over TCP uses emulated puts, which are slower than active messages. Asking
