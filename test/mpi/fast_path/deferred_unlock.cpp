@@ -165,7 +165,7 @@ TEST(DeferredOnOneHost, ReturnsWhileTheTargetIsStopped)
     EXPECT_EQ(window.load<int>(), Ints{window.rank() == 1 ? 12 : 0});
 }
 
-// During the pause, the progress thread sends the batch. Later it must send the unlock too, unasked.
+// During the pause, the progress thread sends the batch. The unlock must follow it without another call.
 TEST(DeferredOnOneHost, ReturnsWhenTheBatchHasLeftBeforeTheUnlock)
 {
     const Window window{Flavour::create, sizeof(int)};
@@ -187,6 +187,29 @@ TEST(DeferredOnOneHost, ReturnsWhenTheBatchHasLeftBeforeTheUnlock)
         std::this_thread::yield();
     }
     EXPECT_EQ(window.load<int>(), Ints{window.rank() == 1 ? 3 : 4});
+}
+
+// Each takes a batch, which the target keeps until it grants the lock. A signal says when they are over.
+TEST(DeferredOnOneHost, EmptyEpochsDoNotPileUp)
+{
+    static volatile std::sig_atomic_t are_over = 0;
+    (void)std::signal(SIGUSR1, [](int) { are_over = 1; });
+    const Window window{Flavour::create, sizeof(int)};
+    const auto target = static_cast<pid_t>(gather_from_all(getpid(), window.comm())[1]);
+    if (window.rank() == 0) {
+        await_notice(1, window.comm());
+        write_in_own_epoch(window, 1, 1);
+        for (int count = 0; count < 100; ++count) {
+            const Epoch empty{window, Sync::shared_lock, {1}, {}};
+        }
+        kill(target, SIGUSR1);
+    } else {
+        const Epoch own{window, Sync::exclusive_lock, {1}, {}};
+        notify(0, window.comm());
+        std::this_thread::sleep_for(std::chrono::milliseconds{100});
+        EXPECT_TRUE(are_over == 0);
+    }
+    EXPECT_EQ(window.load<int>(), Ints{window.rank()});
 }
 
 } // namespace

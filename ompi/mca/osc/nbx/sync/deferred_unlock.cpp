@@ -28,12 +28,17 @@ bool may_defer_on(Engine &engine, const Target &target) noexcept
            engine.member_count() == 1 && !engine.worker().failure();
 }
 
-// A batch has copies of its operands, while UCX's puts still read the program's buffers. The epoch's last
-// batch may have left already.
+// The unlock needs the open batch, or else one of its own. If all have been acked, it does not wait anyway.
+bool has_batch_for_unlock(const Outbox &outbox) noexcept
+{
+    const std::uint64_t unacked = outbox.sent() - outbox.acked();
+    return outbox.has_batch() || (unacked != 0 && unacked < Outbox::max_unacked);
+}
+
+// A batch has copies of its operands, while UCX's puts still read the program's buffers.
 bool has_only_copied_writes(const OriginState &outgoing) noexcept
 {
-    return outgoing.has_unacked_batches() && outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle() &&
-           !outgoing.outbox.has_refusal();
+    return outgoing.outbox.last_fetch() == 0 && outgoing.rma.is_idle() && !outgoing.outbox.has_refusal();
 }
 
 } // namespace
@@ -57,8 +62,9 @@ std::optional<std::string> obstacle_to_deferring(const Runtime &runtime)
 bool try_defer_unlock(Window &window, Target &target)
 {
     Engine &engine = window.engine();
+    Outbox &outbox = target.outgoing.outbox;
     if (!may_defer_on(engine, target) || !target.epoch.lock->is_enforced_by(WindowLock::Enforcer::target) ||
-        !has_only_copied_writes(target.outgoing)) {
+        !has_batch_for_unlock(outbox) || !has_only_copied_writes(target.outgoing)) {
         return false;
     }
     target.info.am.trace("defers the unlock");
@@ -66,6 +72,9 @@ bool try_defer_unlock(Window &window, Target &target)
     engine.deferred_unlock().begin(target, complete_before_message);
     engine.lock_order().forget(target);
     target.epoch.lock->start_release();
+    if (!outbox.has_batch()) {
+        outbox.send(); // no later epoch could share it
+    }
     return true;
 }
 

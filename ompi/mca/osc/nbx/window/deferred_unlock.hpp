@@ -39,7 +39,7 @@ public:
         if (outgoing.worker().is_held_by_progress_thread() && outgoing.outbox.has_unsent_unlock()) {
             outgoing.outbox.send();
         }
-        if (outgoing.has_unacked_batches() || outgoing.outbox.has_unsent_unlock()) {
+        if (outgoing.has_unacked_batches()) {
             return {false, Needs::clock};
         }
         outgoing.worker().stop_timed_polls(client_id);
