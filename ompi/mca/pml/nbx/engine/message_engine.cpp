@@ -220,15 +220,15 @@ unsigned MessageEngine::progress()
         events += connection->progress();
     }
     retire_idle_connections();
-    if (!has_unsent()) {
-        worker().stop_timed_polls(client_id);
-    }
     return events;
 }
 
 void MessageEngine::retire_idle_connections() noexcept
 {
     std::erase_if(shared_.busy, [](Connection *connection) { return connection->retire_if_idle(); });
+    if (!has_unsent()) {
+        worker().stop_timed_polls(client_id);
+    }
 }
 
 } // namespace nbx::pml
