@@ -43,7 +43,7 @@ tally_one() {
         passed=$((passed + 1))
     else
         printf '%s\nFAIL %s\n' "$output" "$name"
-        note_failures <<<"FAIL $name"
+        note_failures < <(echo "FAIL $name" && tail -n 12 <<<"$output" | sed 's/^/      /')
         failed=$((failed + 1))
     fi
 }
