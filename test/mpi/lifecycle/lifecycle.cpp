@@ -81,7 +81,7 @@ TEST(Lifecycle, WindowsOnSomeRanksOnly)
 }
 
 // Ranks 1 and 3 of four have not met yet. The target's first endpoint to the origin takes over the connection
-// on which the put is still arriving.
+// on which the put is still arriving. With UCX_TCP_PUT_ENABLE=y, UCX 1.18 crashes there.
 TEST(Lifecycle, ATargetConnectsDuringALongPut)
 {
     MPI_Init(nullptr, nullptr);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
-// Where nbx changes the defaults of UCX's TCP transport. It leaves alone what the user has set, in the
-// environment or in UCX's configuration file.
+// Where nbx changes the defaults of UCX's TCP transport. It leaves alone what the user has set in the
+// environment, and any value in UCX's configuration file that is not UCX's default.
 #pragma once
 
 #include "opal/mca/common/nbx/report/reason.hpp"
@@ -26,13 +26,13 @@ Result<TcpSegments> enlarge_tcp_segments(ucp_config_t *config);
 // own TCP survives. The launcher notices a host that has really gone.
 std::optional<Reason> turn_off_tcp_keepalive(ucp_config_t *config);
 
-// UCX then emulates a put with active messages, which costs a copy but avoids two crashes. A process crashes
-// if it makes its first endpoint to a peer whose put is still arriving. And where cma is forbidden, the puts
-// earn TCP a lane to local peers, and UCX 1.13 crashes when a peer connects through that lane to a process
-// that has no endpoint to it.
+// Without TCP's own puts, UCX emulates them with active messages, which costs a copy but avoids two crashes.
+// A process crashes if it makes its first endpoint to a peer whose put is still arriving. And where cma is
+// forbidden, the puts earn TCP a lane to local peers, and UCX 1.13 crashes when a peer connects through that
+// lane to a process that has no endpoint to it.
 std::optional<Reason> turn_off_tcp_puts(ucp_config_t *config);
 
-// Before 1.16, UCX's rendezvous over TCP uses emulated puts, which are slower than active messages. Asking
+// Before 1.16, UCX's rendezvous over TCP uses TCP's own puts, which are slower than active messages. Asking
 // for get_zcopy makes it fall back to active messages, and is the default anyway where there is RDMA.
 void tune_rendezvous(ucp_config_t *config);
 
