@@ -3,6 +3,7 @@
 #include "harness/cell.hpp"
 #include "harness/epoch.hpp"
 #include "harness/fixture.hpp"
+#include "harness/helper_thread.hpp"
 #include "harness/stopping.hpp"
 
 #include <array>
@@ -152,6 +153,30 @@ TEST(Deferred, CompletesWithoutAnotherCall)
         }
     }
     EXPECT_EQ(peek(window), window.rank() == 0 ? 3 : 4);
+}
+
+// The first unlock is not waited for, so the empty epoch's is deferred. The progress thread polls until that
+// has been acked, which takes a wake-up.
+TEST(Deferred, AnEmptyEpochWakesATargetThatComputes)
+{
+    const Window window{Flavour::create, sizeof(int)};
+    const int value = 1;
+    while_outside_mpi(window.comm(), [&] {
+        {
+            const Epoch flushed{window, Sync::exclusive_lock, {1}, {}};
+            MPI_Accumulate(&value, 1, MPI_INT, 1, window.at(1), 1, MPI_INT, MPI_REPLACE, window.get());
+            MPI_Win_flush(1, window.get());
+            for (int count = 0; count < 1000; ++count) {
+                make_progress();
+            }
+            std::this_thread::sleep_for(std::chrono::milliseconds{50});
+        }
+        {
+            const Epoch empty{window, Sync::exclusive_lock, {1}, {}};
+        }
+        EXPECT_TRUE(helper_comes_to_rest());
+    });
+    EXPECT_EQ(window.load<int>(), Ints{window.rank()});
 }
 
 TEST(DeferredOnOneHost, ReturnsWhileTheTargetIsStopped)

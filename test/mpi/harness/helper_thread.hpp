@@ -4,6 +4,7 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <thread>
 
 namespace nbx::test {
 
@@ -21,6 +22,20 @@ inline std::optional<std::string> helper_status(const std::string &field)
         }
     }
     return std::nullopt;
+}
+
+// Whether the progress thread sleeps through a tenth of a second, once earlier wake-ups have died down.
+inline bool helper_comes_to_rest()
+{
+    const auto turns = [] { return helper_status("voluntary_ctxt_switches:"); };
+    for (int attempt = 0; attempt < 50; ++attempt) {
+        const auto before = turns();
+        std::this_thread::sleep_for(std::chrono::milliseconds{100});
+        if (before && turns() == before && helper_status("State:") == "S") {
+            return true;
+        }
+    }
+    return false;
 }
 
 } // namespace nbx::test

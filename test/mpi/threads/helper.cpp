@@ -73,18 +73,10 @@ TEST(Helper, TakesNoSignals)
     }
 }
 
-// Wake-ups from making the window may still be on their way, so the test tries several times.
 TEST(Helper, IsNeverScheduledInAnIdleProcess)
 {
     const Window window{Flavour::create, 1};
-    const auto turns = [] { return helper_status("voluntary_ctxt_switches:"); };
-    bool slept_through = false;
-    for (int attempt = 0; attempt < 10 && !slept_through; ++attempt) {
-        const auto before = turns();
-        std::this_thread::sleep_for(std::chrono::milliseconds{100});
-        slept_through = before && turns() == before && helper_status("State:") == "S";
-    }
-    EXPECT_TRUE(slept_through);
+    EXPECT_TRUE(helper_comes_to_rest());
 }
 
 TEST(Helper, SurvivesAFork)

@@ -73,7 +73,8 @@ bool try_defer_unlock(Window &window, Target &target)
     engine.lock_order().forget(target);
     target.epoch.lock->start_release();
     if (!outbox.has_batch()) {
-        outbox.send(); // no later epoch could share it
+        outbox.send();                 // no later epoch could share it
+        engine.watch(target.outgoing); // to wake a target that computes
     }
     return true;
 }
