@@ -84,7 +84,7 @@ void end_job_in_flight(const Reason &reason) noexcept
     }
     // A local peer may be copying a message from our memory through UCX, which aborts with a backtrace if we
     // have gone. Our worker has failed, so we cannot learn when the copy ends, and give it some time instead.
-    std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    std::this_thread::sleep_for(std::chrono::seconds{1});
     nbx_pml_end_job();
 }
 
