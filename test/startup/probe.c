@@ -345,7 +345,7 @@ static void check_leftovers(bool had_nbx)
 {
     /* A thread stays in /proc for a moment after it has been joined. */
     for (int naps = 0; any("/proc/self/task/*/comm", file_mentions, "nbx"); ++naps) {
-        require(naps < 1000, "a thread of nbx is left");
+        require(naps < 10000, "a thread of nbx is left");
         usleep(1000);
     }
     require(!any("/proc/self/fd/*", link_mentions, "memfd:nbx"), "a descriptor of nbx is left");

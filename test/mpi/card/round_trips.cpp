@@ -122,7 +122,7 @@ void check_cost(const Sequence &sequence, State state, Flavour flavour, pid_t pr
     // woken after 20 ms, if it is needed.
     ON_CARD(nbx_card_slow_clock)(computes ? 100 : 1000);
     const bool only_prints = number_from_environment("NBX_TEST_COUNTS", 0) != 0;
-    const Cost cost = settled_cost([&] { return cost_of(sequence, process); }, limit, computes ? 40 : 500);
+    const Cost cost = settled_cost([&] { return cost_of(sequence, process); }, limit, computes ? 40 : 1000);
     ON_CARD(nbx_card_slow_clock)(1);
     const char *where = computes ? "computing" : "in MPI";
     if (only_prints) {

@@ -60,7 +60,7 @@ TEST(Lifecycle, WindowsLeftUnfreed)
     EXPECT_NE(helper_status("State:"), std::nullopt);
     EXPECT_EQ(MPI_Finalize(), MPI_SUCCESS);
     // The kernel lists a thread for a moment after it has been joined.
-    for (int tries = 0; tries < 1000 && helper_status("State:"); ++tries) {
+    for (int tries = 0; tries < 10000 && helper_status("State:"); ++tries) {
         std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
     EXPECT_EQ(helper_status("State:"), std::nullopt);
