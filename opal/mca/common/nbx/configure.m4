@@ -57,10 +57,11 @@ AC_DEFUN([MCA_opal_common_nbx_COMPILE_MODE], [NBX_COMPILE_AS_DSO([$4])])
 AC_DEFUN([_NBX_OBSTACLE], [nbx_obstacle="${nbx_obstacle:+$nbx_obstacle; }$1"])
 
 dnl _NBX_FIND_OBSTACLES: lists them all in nbx_obstacle, since Open MPI's configure takes minutes to run again.
+dnl None may have a comma, at which Open MPI 4.1's summary would split the line.
 AC_DEFUN([_NBX_FIND_OBSTACLES], [
     nbx_obstacle=
     AS_CASE([$OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION], [4.1|5.0|6.0], [],
-            [_NBX_OBSTACLE([Open MPI $OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION is not supported: nbx needs 4.1, 5.0 or 6.0])])
+            [_NBX_OBSTACLE([Open MPI $OPAL_MAJOR_VERSION.$OPAL_MINOR_VERSION is not supported: nbx needs 4.1 or 5.0 or 6.0])])
     OMPI_CHECK_UCX([common_nbx],
         [NBX_CHECK_UCX_VERSION([$common_nbx_CPPFLAGS], [], [_NBX_OBSTACLE([UCX is older than 1.13])])],
         [_NBX_OBSTACLE([UCX was not found])])
