@@ -174,7 +174,7 @@ TEST(Deferred, AnEmptyEpochWakesATargetThatComputes)
         {
             const Epoch empty{window, Sync::exclusive_lock, {1}, {}};
         }
-        EXPECT_TRUE(helper_comes_to_rest());
+        EXPECT_TRUE(helper_comes_to_rest(50));
     });
     EXPECT_EQ(window.load<int>(), Ints{window.rank()});
 }

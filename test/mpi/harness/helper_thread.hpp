@@ -24,11 +24,11 @@ inline std::optional<std::string> helper_status(const std::string &field)
     return std::nullopt;
 }
 
-// Whether the progress thread sleeps through a tenth of a second, once earlier wake-ups have died down.
-inline bool helper_comes_to_rest()
+// Whether the progress thread sleeps through a tenth of a second. Earlier wake-ups may spoil some attempts.
+inline bool helper_comes_to_rest(int attempts)
 {
     const auto turns = [] { return helper_status("voluntary_ctxt_switches:"); };
-    for (int attempt = 0; attempt < 50; ++attempt) {
+    for (int attempt = 0; attempt < attempts; ++attempt) {
         const auto before = turns();
         std::this_thread::sleep_for(std::chrono::milliseconds{100});
         if (before && turns() == before && helper_status("State:") == "S") {

@@ -76,7 +76,7 @@ TEST(Helper, TakesNoSignals)
 TEST(Helper, IsNeverScheduledInAnIdleProcess)
 {
     const Window window{Flavour::create, 1};
-    EXPECT_TRUE(helper_comes_to_rest());
+    EXPECT_TRUE(helper_comes_to_rest(10));
 }
 
 TEST(Helper, SurvivesAFork)
