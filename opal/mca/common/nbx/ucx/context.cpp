@@ -43,7 +43,7 @@ Result<ConfigHandle> read_config(const std::string &transports)
         status != UCS_OK) {
         return log.failure(Cause::ucx_failed, "turning off UCX's connection managers", status);
     }
-    // From 1.22, UCX refuses every put and get without its newer protocols. Many sites still turn those off.
+    // From 1.22, UCX refuses every put and get if its newer protocols are turned off.
     if (loaded_ucx_version() >= UcxVersion{1, 22, 0}) {
         if (const ucs_status_t status = ucp_config_modify(settings, "PROTO_ENABLE", "y"); status != UCS_OK) {
             return log.failure(Cause::ucx_failed, "turning on UCX's newer protocols", status);
