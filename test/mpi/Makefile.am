@@ -81,6 +81,7 @@ p2p_test_SOURCES = $(p2p_support) \
     p2p/self.cpp \
     p2p/threads.cpp \
     p2p/truncation.cpp \
+    p2p/unanswered.cpp \
     random/layouts.cpp
 
 lifecycle_test_SOURCES = $(p2p_support) \

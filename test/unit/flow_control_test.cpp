@@ -190,5 +190,25 @@ TEST(Ledger, SeesTheRoomThatAnotherWorkerHasMade)
     EXPECT_TRUE(other.has_room_for_refused());
 }
 
+TEST(Allowance, ReturnsOnceForEachMatchAndNeverGrows)
+{
+    Allowance sender;
+    Allowance receiver;
+    sender.spend(200 * kib);
+    EXPECT_TRUE(sender.covers(56 * kib));
+    EXPECT_FALSE(sender.covers(56 * kib + 1));
+
+    receiver.note_match(40 * kib);
+    receiver.note_match(60 * kib);
+    sender.regain(receiver.take_refund());
+    sender.regain(receiver.take_refund());
+    EXPECT_TRUE(sender.covers(156 * kib));
+    EXPECT_FALSE(sender.covers(156 * kib + 1));
+
+    sender.regain(SIZE_MAX);
+    EXPECT_TRUE(sender.covers(256 * kib));
+    EXPECT_FALSE(sender.covers(256 * kib + 1));
+}
+
 } // namespace
 } // namespace nbx::pml::test

@@ -13,6 +13,11 @@ nbx_process_name_t nbx_remote_process(ompi_communicator_t * /*comm*/, int /*rank
     return nbx::test::started_runtime()->self().name;
 }
 
+bool nbx_pml_may_reopen_requests()
+{
+    return true;
+}
+
 void nbx_pml_copy_with_device(void * /*to*/, const void * /*from*/, size_t /*bytes*/)
 {
     std::abort();

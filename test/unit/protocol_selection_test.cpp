@@ -54,6 +54,27 @@ TEST(ProtocolSelection, SendsEagerlyAtLeastNothingAndAtMostOneRecord)
     }
 }
 
+TEST(ProtocolSelection, LeavesOnlyPlainSendsOverTcpUnanswered)
+{
+    const auto send_of = [](const Buffer &buffer, bool is_synchronous = false) {
+        Operation send{};
+        send.buffer = buffer;
+        send.is_synchronous = is_synchronous;
+        return send;
+    };
+    constexpr std::size_t longest = wire::max_unanswered_size;
+    constexpr Thresholds usual{wire::max_record_data, 0, SIZE_MAX, 0};
+    const Operation plain = send_of(block_of(longest));
+    for (const Path path : paths) {
+        EXPECT_EQ(may_go_unanswered(usual, path, plain), path == Path::tcp);
+    }
+    EXPECT_FALSE(may_go_unanswered(usual, Path::tcp, send_of(block_of(longest + 1))));
+    EXPECT_FALSE(may_go_unanswered(usual, Path::tcp, send_of(strided(longest))));
+    EXPECT_FALSE(may_go_unanswered(usual, Path::tcp, send_of(block_of(longest), true)));
+    EXPECT_FALSE(may_go_unanswered({wire::max_record_data - 1, 0, SIZE_MAX, 0}, Path::tcp, plain));
+    EXPECT_FALSE(may_go_unanswered({wire::max_record_data, 0, longest - 1, 0}, Path::tcp, plain));
+}
+
 TEST(ProtocolSelection, FallsBackToFragmentsAtTheReceiver)
 {
     Operation plain{};

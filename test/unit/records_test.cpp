@@ -37,8 +37,12 @@ TEST(Records, ThatAreMalformedOrStaleMatchNothing)
           record(wire::Kind::wide_eager, std::bit_cast<wire::WideEnvelope>(wire::Envelope{{9, 0}, 1, 5}), 8),
           record(wire::Kind::eager, std::uint32_t{}, 0),
           record(wire::Kind::rts, wire::Rts{{{}, 1, 5}, {0, 1, 0}, 9, 0, wire::Protocol::eager}, 8),
+          record(
+              wire::Kind::rts,
+              wire::Rts{{{}, 1, 5}, {0, 1, 0}, wire::max_unanswered_size + 1, 0, wire::Protocol::unanswered},
+              8),
           record(wire::Kind::fragment, wire::SendId{0, 1, 0}, 8),
-          record(wire::Kind::fin, wire::SendId{0, 1, 0}, 0),
+          record(wire::Kind::fin, wire::Answer{{0, 1, 0}, 0}, 0),
           record(wire::Kind::tentative_cts, wire::TentativeCts{{0, 1, 0}, {}, 1}, 0),
           record(wire::Kind{99}, wire::SendId{0, 1, 0}, 8)}) {
         loopback.engine().receive(bad);

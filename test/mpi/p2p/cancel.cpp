@@ -91,6 +91,8 @@ TEST_F(NbxCancel, AnUnmatchedSendIsWithdrawn)
         for (const auto &[mode, size] : {std::pair{Mode::synchronous, 0},
                                          {Mode::synchronous, 8},
                                          {Mode::synchronous, 300'000},
+                                         {Mode::standard, 100'000},
+                                         {Mode::standard, 128 * kib},
                                          {Mode::standard, 300'000}}) {
             std::array buffers{Buffer{size, 0}, Buffer{size, 1}, Buffer{size, 2}};
             std::vector<MPI_Request> sends;

@@ -44,7 +44,10 @@ nbx_start_t nbx_pml_send(nbx_communicator_t *communicator, nbx_operation_t *send
 nbx_start_t nbx_pml_post_receive(nbx_communicator_t *communicator, nbx_operation_t *receive);
 /* Posts the receive and waits for it. */
 void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive);
-void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation);
+/* Returns true for a send that has finished, but that its receiver may not have matched yet. To cancel that,
+ * make its request pending again and call nbx_pml_recall, which nbx_pml_request_complete will follow. */
+bool nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation);
+void nbx_pml_recall(nbx_communicator_t *communicator, nbx_operation_t *send);
 
 /* Returns whether a message matches. If `matched` is not NULL, the message is taken out of the queues and
  * returned there, for nbx_pml_receive_matched. */

@@ -201,11 +201,20 @@ void nbx_pml_receive(nbx_communicator_t *communicator, nbx_operation_t *receive)
     });
 }
 
-void nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation)
+bool nbx_pml_cancel(nbx_communicator_t *communicator, nbx_operation_t *operation)
 {
-    with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
+    return with_worker_lock(communicator, [&](Communicator &own, MessageEngine &engine) {
         engine.cancel(own, *operation);
         own.loop->complete_requests(); // callers inside Open MPI expect a cancelled receive to be complete
+        return operation->is_unanswered;
+    });
+}
+
+void nbx_pml_recall(nbx_communicator_t *communicator, nbx_operation_t *send)
+{
+    with_worker_lock(communicator, [&](Communicator &own, MessageEngine & /*engine*/) {
+        send->has_request = true;
+        own.connection(send->rank)->recall(*send);
     });
 }
 

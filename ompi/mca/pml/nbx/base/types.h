@@ -9,7 +9,7 @@ struct ompi_communicator_t;
 struct opal_convertor_t;
 
 /* Raise this with any change to what ranks send or share. */
-enum { NBX_PML_WIRE_VERSION = 7 };
+enum { NBX_PML_WIRE_VERSION = 8 };
 
 /* Names a communicator on all of its ranks. Only one that a Session has made uses both halves. */
 typedef struct {
@@ -48,10 +48,11 @@ typedef struct nbx_operation {
     /* From the core, and zero at the start */
     bool is_posted;
     bool is_finished;
-    bool has_request; /* the call has returned, so the core must call nbx_pml_request_complete */
-    bool is_waiting;  /* a send of which nothing has left yet */
-    bool lacks_room;  /* a short send that waits for its receive, because the receiver has refused credit */
-    uint64_t number;  /* a receive's place in the order of posting, or the number in a send's SendId */
+    bool has_request;   /* the call has returned, so the core must call nbx_pml_request_complete */
+    bool is_waiting;    /* a send of which nothing has left yet */
+    bool lacks_room;    /* a short send that waits for its receive, because the receiver has refused credit */
+    bool is_unanswered; /* a send that finishes once it has left, but that MPI_Cancel can still recall */
+    uint64_t number;    /* a receive's place in the order of posting, or the number in a send's SendId */
     nbx_outcome_t outcome;
     /* From the core, as it starts the operation */
     bool blocks;

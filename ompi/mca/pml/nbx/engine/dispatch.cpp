@@ -7,14 +7,15 @@ namespace {
 
 bool is_consistent(const wire::Rts &rts, Bytes data) noexcept
 {
-    if (rts.protocol == wire::Protocol::eager_fragments && rts.size > wire::max_record_data) {
+    if ((rts.protocol == wire::Protocol::eager_fragments && rts.size > wire::max_record_data) ||
+        (rts.protocol == wire::Protocol::unanswered && rts.size > wire::max_unanswered_size)) {
         return false;
     }
     return rts.send_id.number != 0 &&
            (rts.protocol == wire::Protocol::eager ? rts.size == data.size() : rts.size != 0);
 }
 
-// The data of other messages is still with their senders.
+// The data of other messages is still with their senders, or within a bound for each sender.
 std::size_t charge_for(const wire::Rts &rts) noexcept
 {
     return rts.is_eager() ? cost_of(rts.size) : 0;
@@ -140,9 +141,10 @@ void MessageEngine::handle(const wire::Record &record)
             }
         });
     } else if (record.kind <= wire::Kind::cancel_nack) {
-        record.read<wire::SendId>([&](const wire::SendId &send_id, Bytes) {
-            if (Connection *connection = find_connection(send_id.writer())) {
-                connection->handle_answer(record.kind, send_id.number);
+        record.read<wire::Answer>([&](const wire::Answer &answer, Bytes) {
+            if (Connection *connection = find_connection(answer.send_id.writer())) {
+                connection->handle_refund(answer.refund);
+                connection->handle_answer(record.kind, answer.send_id.number);
             }
         });
     }
@@ -208,6 +210,9 @@ void MessageEngine::handle_rts(const wire::Rts &rts, Bytes data)
     }
     verbose_log.trace("RTS from process ", nbx_rank_in_job(rts.send_id.process), ": send ",
                       rts.send_id.number);
+    if (Connection *connection = rts.refund != 0 ? find_connection(rts.send_id.writer()) : nullptr) {
+        connection->handle_refund(rts.refund);
+    }
     const Bytes all_data = rts.protocol == wire::Protocol::eager ? data : Bytes{};
     if (Operation *receive = match(rts.envelope)) {
         deliver(rts, all_data, *receive);
@@ -301,7 +306,7 @@ void MessageEngine::dispose(UnexpectedPtr unexpected)
 // For a message whose communicator has been freed. Its sender may still want to cancel it.
 void MessageEngine::abandon(UnexpectedPtr unexpected)
 {
-    if (unexpected->rts.wants_answer()) {
+    if (unexpected->rts.is_offered()) {
         abandoned_.push_back(std::move(unexpected));
     } else {
         shared_.sent_ahead.erase(unexpected->rts.send_id);

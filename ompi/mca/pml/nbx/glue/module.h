@@ -103,7 +103,7 @@ static inline void nbx_prepare_operation(const nbx_call_t *call, nbx_operation_t
     operation->is_send = call->is_send;
     operation->is_synchronous = call->mode == MCA_PML_BASE_SEND_SYNCHRONOUS;
     operation->is_posted = operation->is_finished = operation->has_request = false;
-    operation->is_waiting = operation->lacks_room = false;
+    operation->is_waiting = operation->lacks_room = operation->is_unanswered = false;
     operation->number = 0;
     operation->outcome = (nbx_outcome_t){.source = MPI_ANY_SOURCE, .tag = MPI_ANY_TAG};
     if (OPAL_UNLIKELY(!nbx_is_plain(call))) {

@@ -65,13 +65,26 @@ static int forget_request(ompi_request_t **handle)
     return OMPI_SUCCESS;
 }
 
+/* Makes the request of a finished send pending again, until the receiver says whether it has dropped it. */
+static void recall(nbx_request_t *request)
+{
+    while (!REQUEST_COMPLETE(&request->super)) {
+        opal_progress(); /* another thread is completing it */
+    }
+    nbx_add_holders(&request->holders, 1);
+    request->super.req_complete = REQUEST_PENDING;
+    nbx_pml_recall(nbx_communicator_of(request->call.comm), &request->operation);
+}
+
 static int request_cancel(ompi_request_t *handle, int is_complete)
 {
     nbx_request_t *request = (nbx_request_t *)handle;
     (void)is_complete;
     if (handle->req_state == OMPI_REQUEST_ACTIVE && request->call.mode != MCA_PML_BASE_SEND_BUFFERED) {
         nbx_prepare_for_message();
-        nbx_pml_cancel(nbx_communicator_of(request->call.comm), &request->operation);
+        if (nbx_pml_cancel(nbx_communicator_of(request->call.comm), &request->operation)) {
+            recall(request);
+        }
     }
     return OMPI_SUCCESS;
 }

@@ -60,6 +60,11 @@ static int prepare_receive(void *address, size_t count, ompi_datatype_t *type, i
         &(nbx_call_t){address, count, type, comm, rank, tag, false, MCA_PML_BASE_SEND_STANDARD}, handle);
 }
 
+bool nbx_pml_may_reopen_requests(void)
+{
+    return mca_pml.pml_isend == begin_send;
+}
+
 void nbx_add_sends_and_receives(mca_pml_base_module_t *module)
 {
     module->pml_send = send_and_wait;

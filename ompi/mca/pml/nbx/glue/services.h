@@ -21,6 +21,9 @@ extern bool nbx_may_see_devices;
 size_t nbx_convertor_pack(struct opal_convertor_t *convertor, void *to, size_t limit);
 void nbx_convertor_unpack(struct opal_convertor_t *convertor, const void *from, size_t bytes);
 nbx_process_name_t nbx_remote_process(struct ompi_communicator_t *comm, int rank);
+/* False if a layer in front of the pml, such as the race checker, would miss a request's second completion.
+ */
+bool nbx_pml_may_reopen_requests(void);
 
 /* Operations */
 

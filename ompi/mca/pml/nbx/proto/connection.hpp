@@ -91,6 +91,9 @@ public:
     }
     void send(const wire::Envelope &envelope, Operation &send, bool blocks);
     void cancel(Operation &send);
+    // Cancels an unanswered send that has finished, and so makes it unfinished until the receiver answers.
+    void recall(Operation &send);
+    void handle_refund(std::uint64_t bytes) noexcept { allowance_.regain(bytes); }
     void handle_grant(std::uint64_t bytes) noexcept;
     void send_stall_probe(std::span<const wire::Waiter> waiters);
     // For FIN, the two kinds of CTS, and the two answers to a cancel request.
@@ -157,6 +160,7 @@ private:
     {
         verbose_log.trace(step, " process ", nbx_rank_in_job(channel_.peer().name), ": ", parts...);
     }
+    void trace_rts(const wire::Rts &rts) const noexcept;
     // Call this after each SendQueue::put: sends the batch unless it is to be held back, and arranges polls
     // for what is left.
     void flush(bool hold_back = false);
@@ -201,9 +205,13 @@ private:
     bool try_start_without_credit(Operation &send);
     bool try_send_eager(Operation &send, bool hold_back);
     bool try_give_to_ucx(const wire::Envelope &envelope, const Buffer &buffer, bool hold_back);
+    void finish_once_left(Operation &send) noexcept;
     void send_in_segments(const wire::Envelope &envelope, Bytes data);
     unsigned start_waiting_sends();
 
+    bool try_send_unanswered(Operation &send);
+    PendingSend &add_pending(Operation &send, wire::Protocol protocol);
+    void ask_to_cancel(PendingSend &pending);
     void send_rts(Operation &send, wire::Protocol protocol);
     bool try_send_with_first_fragment(const wire::Rts &rts, PendingSend &pending);
     void start_rendezvous(PendingSend &pending);
@@ -246,6 +254,7 @@ private:
     bool is_ending_ = false;
     MappedBuffers mapped_buffers_;
     Credit credit_;
+    Allowance allowance_;
     Queue<Operation> waiting_; // for credit, or for room in the send queue; their data is not copied
     std::uint64_t round_of_last_post_ = 0;
     Burst burst_;

@@ -44,8 +44,10 @@ bool Connection::try_start(Operation &send, bool hold_back)
 {
     const Buffer &buffer = send.buffer;
     if (!is_eager(shared_.thresholds, buffer.size)) {
-        send_rts(send, select_for_send(shared_.thresholds, path_, buffer, is_polled(send),
-                                       shared_.rendezvous.takes_device(buffer)));
+        if (!may_go_unanswered(shared_.thresholds, path_, send) || !try_send_unanswered(send)) {
+            send_rts(send, select_for_send(shared_.thresholds, path_, buffer, is_polled(send),
+                                           shared_.rendezvous.takes_device(buffer)));
+        }
         return true;
     }
     if (!credit_.is_ample() && !credit_.is_asking()) [[unlikely]] {
@@ -105,13 +107,18 @@ bool Connection::try_send_eager(Operation &send, bool hold_back)
     if (send_queue_.has_batch()) {
         shared_.count(NBX_BATCHED_SENDS);
     }
-    // If the send finished while its data was still here, the receiver could wait for our next MPI call.
+    finish_once_left(send);
+    return true;
+}
+
+// If the send finished while its data was still here, the receiver could wait for our next MPI call.
+void Connection::finish_once_left(Operation &send) noexcept
+{
     if (send_queue_.is_clear()) {
         shared_.finished.add(send);
     } else {
         leaving_.push(send);
     }
-    return true;
 }
 
 bool Connection::try_give_to_ucx(const wire::Envelope &envelope, const Buffer &buffer, bool hold_back)

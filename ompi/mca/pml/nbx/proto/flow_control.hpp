@@ -47,6 +47,25 @@ private:
     bool is_refused_ = false;
 };
 
+// Bounds the unanswered messages that the other side of a connection holds. It is apart from the credit, so
+// that they take no room from eager ones. A refund travels only in a record that leaves anyway. If none does,
+// the next message waits for its CTS, which brings the refund.
+class Allowance {
+public:
+    // The sender's side
+    bool covers(std::size_t size) const noexcept { return spent_ + size <= wire::max_unanswered_total; }
+    void spend(std::size_t size) noexcept { spent_ += size; }
+    void regain(std::size_t bytes) noexcept { spent_ -= std::min(spent_, bytes); }
+
+    // The receiver's side
+    void note_match(std::size_t size) noexcept { owed_ += static_cast<std::uint32_t>(size); }
+    std::uint32_t take_refund() noexcept { return std::exchange(owed_, 0); }
+
+private:
+    std::size_t spent_ = 0;
+    std::uint32_t owed_ = 0;
+};
+
 // What the workers of a process share of the receiver's side.
 class Budget : Immovable {
 public:

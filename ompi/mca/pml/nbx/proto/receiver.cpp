@@ -9,7 +9,7 @@ void Connection::answer(wire::Kind kind, std::uint64_t number)
 {
     assert(shared_.worker.is_locked());
     trace("answer to", "send ", number, ", ", name_of(kind));
-    send_queue_.put(kind, send_id(number));
+    send_queue_.put(kind, wire::Answer{send_id(number), allowance_.take_refund()});
     flush();
 }
 
@@ -25,6 +25,9 @@ void Connection::accept(const wire::Rts &rts, Operation &receive)
     assert(shared_.worker.is_locked() && rts.protocol != wire::Protocol::eager);
     Incoming incoming{&receive, rts};
     if (rts.protocol == wire::Protocol::eager_fragments) {
+        expect_fragments(incoming);
+    } else if (rts.protocol == wire::Protocol::unanswered) {
+        allowance_.note_match(rts.size);
         expect_fragments(incoming);
     } else if (!take_turn(incoming)) {
         fetch(incoming);
@@ -233,7 +236,7 @@ bool Connection::handle_fragment(std::uint64_t number, Bytes data)
         shared_.depend_on_ucx();
         shared_.rendezvous.decline(streamed.rts.send_id);
     }
-    if (streamed.rts.wants_answer()) {
+    if (streamed.rts.is_offered()) {
         shared_.count(NBX_STREAMED_RECEIVES);
     }
     shared_.is_token_in_use &= !streamed.holds_token;

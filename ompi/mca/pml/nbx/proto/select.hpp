@@ -54,6 +54,15 @@ inline wire::Protocol select_for_send(const Thresholds &thresholds, Path path, c
     return path == Path::self || path == Path::shm_queue ? wire::Protocol::cross_memory : wire::Protocol::ucx;
 }
 
+// Over TCP an answer costs each side a system call, and all of a message this short leaves ahead of it
+// anyway. A user who has lowered max_eager wants sends to wait for their receives.
+inline bool may_go_unanswered(const Thresholds &thresholds, Path path, const Operation &send) noexcept
+{
+    return path == Path::tcp && thresholds.max_eager == wire::max_record_data && !send.is_synchronous &&
+           is_one_block(send.buffer) &&
+           send.buffer.size <= std::min(thresholds.max_stream_tcp, wire::max_unanswered_size);
+}
+
 inline wire::Offer select_offer(const Thresholds &thresholds, wire::Protocol proposed,
                                 const Operation &send) noexcept
 {

@@ -5,27 +5,75 @@
 
 namespace nbx::pml {
 
+[[gnu::noinline]] bool Connection::try_send_unanswered(Operation &send)
+{
+    const Bytes data = bytes_in(send.buffer);
+    const bool has_room =
+        shared_.first_credit != 0 && !credit_.is_refused() && allowance_.covers(data.size());
+    if (!has_room || (!send.blocks && !nbx_pml_may_reopen_requests())) {
+        return false;
+    }
+    introduce();
+    if (!send_queue_.prepare_in_place()) {
+        return false;
+    }
+    shared_.count(NBX_OFFERED_SENDS);
+    allowance_.spend(data.size());
+    send.number = ++rts_count_;
+    send.is_unanswered = true;
+    const wire::Rts rts{
+        envelope_of(send), send_id(send.number),    data.size(), 0, wire::Protocol::unanswered,
+        wire::Offer::none, allowance_.take_refund()};
+    trace_rts(rts);
+    for (std::size_t offset = 0, size = 0; offset < data.size(); offset += size) {
+        size = send_queue_.next_fragment(send.buffer, offset).size;
+        if (offset == 0) {
+            send_queue_.send_in_place(wire::Kind::rts, rts, data.first(size));
+        } else {
+            send_queue_.send_in_place(wire::Kind::fragment, rts.send_id, data.subspan(offset, size));
+        }
+    }
+    flush();
+    finish_once_left(send);
+    return true;
+}
+
+Connection::PendingSend &Connection::add_pending(Operation &send, wire::Protocol protocol)
+{
+    PendingSend &pending = pending_sends_[send.number];
+    pending.send_id = send_id(send.number);
+    pending.connection = this;
+    pending.send = &send;
+    pending.protocol = protocol;
+    return pending;
+}
+
+void Connection::trace_rts(const wire::Rts &rts) const noexcept
+{
+    trace("RTS to", "send ", rts.send_id.number, ", tag ", rts.envelope.tag, ", ", rts.size, " bytes, ",
+          name_of(rts.protocol));
+}
+
 [[gnu::noinline]] void Connection::send_rts(Operation &send, wire::Protocol protocol)
 {
     shared_.count(NBX_OFFERED_SENDS);
     introduce();
     const Buffer &buffer = send.buffer;
     send.number = ++rts_count_;
-    PendingSend &pending = pending_sends_[send.number];
-    pending.send_id = send_id(send.number);
-    pending.connection = this;
-    pending.send = &send;
-    pending.protocol = protocol;
+    PendingSend &pending = add_pending(send, protocol);
     pending.awaits_answer = protocol != wire::Protocol::ucx;
 
     const std::uint64_t address = protocol == wire::Protocol::mapped
                                       ? position_in_heap(buffer).value_or(0)
                                       : reinterpret_cast<std::uintptr_t>(buffer.base);
-    const wire::Rts rts{envelope_of(send), pending.send_id,
-                        buffer.size,       is_one_block(buffer) ? address : 0,
-                        protocol,          select_offer(shared_.thresholds, protocol, send)};
-    trace("RTS to", "send ", send.number, ", tag ", send.tag, ", ", buffer.size, " bytes, ",
-          name_of(protocol));
+    const wire::Rts rts{envelope_of(send),
+                        pending.send_id,
+                        buffer.size,
+                        is_one_block(buffer) ? address : 0,
+                        protocol,
+                        select_offer(shared_.thresholds, protocol, send),
+                        allowance_.take_refund()};
+    trace_rts(rts);
     const bool sends_ahead = protocol == wire::Protocol::fragments && path_ == Path::tcp && !send.lacks_room;
     if (!sends_ahead || !try_send_with_first_fragment(rts, pending)) {
         send_queue_.put(wire::Kind::rts, rts,
@@ -96,16 +144,32 @@ void Connection::cancel(Operation &send)
         send.is_waiting = false;
         send.outcome.is_cancelled = true;
         shared_.finished.add(send);
+    } else if (send.is_unanswered) {
+        leaving_.remove(send);
+        recall(send);
+    } else if (const auto found = pending_sends_.find(send.number); found != pending_sends_.end()) {
+        ask_to_cancel(found->second);
+    }
+}
+
+void Connection::recall(Operation &send)
+{
+    assert(send.is_unanswered);
+    send.is_unanswered = send.is_finished = false;
+    PendingSend &pending = add_pending(send, wire::Protocol::unanswered);
+    pending.streamed = send.buffer.size;
+    ask_to_cancel(pending);
+}
+
+void Connection::ask_to_cancel(PendingSend &pending)
+{
+    if (std::exchange(pending.has_asked_to_cancel, true)) {
         return;
     }
-    const auto found = pending_sends_.find(send.number);
-    if (found == pending_sends_.end() || std::exchange(found->second.has_asked_to_cancel, true)) {
-        return;
-    }
-    trace("cancel to", "send ", send.number);
-    found->second.is_cancelling = true;
-    make_urgent(found->second);
-    send_queue_.put(wire::Kind::cancel, wire::CancelRequest{found->second.send_id, send.context});
+    trace("cancel to", "send ", pending.send_id.number);
+    pending.is_cancelling = true;
+    make_urgent(pending);
+    send_queue_.put(wire::Kind::cancel, wire::CancelRequest{pending.send_id, pending.send->context});
     flush();
 }
 
@@ -141,6 +205,9 @@ void Connection::handle_answer(wire::Kind kind, std::uint64_t number)
     if (kind == wire::Kind::cancel_ack || kind == wire::Kind::cancel_nack) {
         pending.send->outcome.is_cancelled = kind == wire::Kind::cancel_ack;
         pending.is_cancelling = false;
+    }
+    if (kind == wire::Kind::cancel_ack && pending.protocol == wire::Protocol::unanswered) {
+        allowance_.regain(pending.send->buffer.size);
     }
     finish_if_done(pending);
 }

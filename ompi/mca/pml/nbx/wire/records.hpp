@@ -20,6 +20,11 @@ inline constexpr std::size_t max_record_data = std::size_t{32} << 10;
 // A sender may have sent one receiver this much data for RTSs that have had no answer yet.
 inline constexpr std::size_t max_sent_ahead = std::size_t{256} << 10;
 
+// The longest message that a sender finishes with no answer, although it is not eager. A receiver holds at
+// most two of that size for each sender, which lets two ranks keep exchanging them.
+inline constexpr std::size_t max_unanswered_size = std::size_t{128} << 10;
+inline constexpr std::size_t max_unanswered_total = 2 * max_unanswered_size;
+
 // The longest message for a tentative CTS. Its fragments fit a shared-memory queue, and so normally leave
 // in one poll. If the queue is full, the progress threads move the rest.
 inline constexpr std::size_t max_tentative_size = std::size_t{256} << 10;
@@ -42,11 +47,11 @@ enum class Kind : std::uint8_t {
     credit,        // a Grant
     copy_order,    // a CopyOrder
     tentative_cts, // a TentativeCts
-    fin,           // a SendId: the receiver has the data
-    cts,           // a SendId (clear to send): the receiver wants the data in fragments
-    cts_ucx,       // a SendId: the receiver wants the data by UCX's rendezvous
-    cancel_ack,    // a SendId: the receiver has dropped the RTS
-    cancel_nack,   // a SendId: a receive had already matched the RTS, so the send goes on
+    fin,           // an Answer: the receiver has the data
+    cts,           // an Answer (clear to send): the receiver wants the data in fragments
+    cts_ucx,       // an Answer: the receiver wants the data by UCX's rendezvous
+    cancel_ack,    // an Answer: the receiver has dropped the RTS
+    cancel_nack,   // an Answer: a receive had already matched the RTS, so the send goes on
 };
 
 class RecordHeader {
@@ -145,13 +150,14 @@ struct SendId {
 };
 
 // How the data of a message travels. An RTS proposes one, and proto/select.hpp chooses it.
-enum class Protocol : std::uint32_t {
+enum class Protocol : std::uint16_t {
     eager,           // in the first record; that is an RTS only for a send that waits for FIN
     cross_memory,    // the receiver copies it from `address` in the sender, and then sends FIN
     ucx,             // by UCX's own rendezvous, which the sender starts along with the RTS
     fragments,       // in fragment records, once the receiver has sent CTS
     eager_fragments, // in fragment records that follow at once; the sender waits for nothing
     mapped,          // as cross_memory, but `address` is a position in the sender's shared heap
+    unanswered,      // as eager_fragments, but longer, and its sender may still cancel it
 };
 
 constexpr bool is_direct_copy(Protocol protocol) noexcept
@@ -160,7 +166,7 @@ constexpr bool is_direct_copy(Protocol protocol) noexcept
 }
 
 // Whether the receiver may take fragments instead of a cross-memory copy, just because they are faster.
-enum class Offer : std::uint32_t {
+enum class Offer : std::uint16_t {
     none,
     if_present, // the sender may have left MPI, so only by a tentative CTS
     firm,       // the sender polls until the send has finished
@@ -173,16 +179,19 @@ struct Rts {
     std::uint64_t address; // 0 unless the buffer is one block of host memory
     Protocol protocol;
     Offer offer = Offer::none;
+    std::uint32_t refund = 0; // as in an Answer
 
-    // The receiver keeps an unexpected eager record as an Rts with no send id, which needs no answer.
-    bool wants_answer() const noexcept
-    {
-        return send_id.number != 0 && protocol != Protocol::eager_fragments;
-    }
+    // Whether the sender may cancel it. An unexpected eager record is kept as an Rts with no send id.
+    bool is_offered() const noexcept { return send_id.number != 0 && protocol != Protocol::eager_fragments; }
     bool is_eager() const noexcept
     {
         return protocol == Protocol::eager || protocol == Protocol::eager_fragments;
     }
+};
+
+struct Answer {
+    SendId send_id;
+    std::uint64_t refund; // bytes of the reader's unanswered messages that have been matched since the last
 };
 
 struct CancelRequest {
@@ -234,9 +243,8 @@ constexpr const char *name_of(Kind answer) noexcept
 
 constexpr const char *name_of(Protocol protocol) noexcept
 {
-    return std::array{
-        "eager", "cross-memory", "UCX", "fragments", "eager fragments", "mapped"}[static_cast<std::size_t>(
-        protocol)];
+    return std::array{"eager", "cross-memory", "UCX", "fragments", "eager fragments", "mapped", "unanswered"}
+        [static_cast<std::size_t>(protocol)];
 }
 
 constexpr std::size_t padded(std::size_t size) noexcept

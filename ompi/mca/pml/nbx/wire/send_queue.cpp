@@ -10,9 +10,10 @@ BufferPart SendQueue::next_fragment(const Buffer &buffer, std::size_t offset) co
     if (!streams_in_place(buffer)) {
         return {&buffer, offset, std::min(wire::max_record_data, left)};
     }
-    // A fragment and its headers fit one of UCX's TCP segments. The fragments are of equal size, so that no
-    // system call is spent on a short remainder.
-    constexpr std::size_t max_fragment = std::size_t{255} << 10;
+    // A fragment and its headers fit one of UCX's TCP segments. Longer ones would fit too, but they more
+    // often make BBR pace the connection. The fragments are of equal size, so that no system call is spent on
+    // a short remainder.
+    constexpr std::size_t max_fragment = std::size_t{127} << 10;
     return {&buffer, offset, left / ((left + max_fragment - 1) / max_fragment)};
 }
 
