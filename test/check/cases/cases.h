@@ -45,3 +45,4 @@ void run_conflicts(void);
 void run_buffers(void);
 void run_hand_overs(void);
 void run_correct_programs(void);
+void run_cancelled_send(void);

@@ -340,3 +340,36 @@ void run_correct_programs(void)
     run(CASE(barrier_during_flush, NULL));
     run(CASE(barrier_during_fence, NULL));
 }
+
+/* If the checker missed the cancel, it would pair the receive with the send that came before the put. */
+static void cancelled_send(void)
+{
+    static char message[100000];
+    int got[N];
+    MPI_Win_lock_all(0, win);
+    if (rank == 0) {
+        MPI_Request request;
+        MPI_Status status;
+        int is_cancelled = 0;
+        MPI_Isend(message, sizeof message, MPI_CHAR, 3, 0, MPI_COMM_WORLD, &request);
+        MPI_Cancel(&request);
+        MPI_Wait(&request, &status);
+        MPI_Test_cancelled(&status, &is_cancelled);
+        require(is_cancelled != 0);
+    }
+    barrier();
+    if (rank == 0) {
+        PUT(0);
+        MPI_Win_flush(TARGET, win);
+        send_to(3, 0);
+    } else if (rank == 3) {
+        receive(0, 0);
+        GET(got);
+    }
+    MPI_Win_unlock_all(win);
+}
+
+void run_cancelled_send(void)
+{
+    run(CASE(cancelled_send, NULL));
+}

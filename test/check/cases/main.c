@@ -88,6 +88,9 @@ int main(int argc, char **argv)
     if (right) {
         run_correct_programs();
     }
+    if (right && wanted != NULL) { /* only by name, since ob1 cannot cancel a send */
+        run_cancelled_send();
+    }
     MPI_Finalize();
     return 0;
 }
