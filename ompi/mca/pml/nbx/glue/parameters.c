@@ -92,7 +92,7 @@ static uint64_t value_of(size_t index)
 {
     uint64_t sum = 0;
     for (size_t worker = 0; worker < NBX_PML_MAX_WORKERS; ++worker) {
-        sum += nbx_pml_counters[worker].values[index];
+        sum += __atomic_load_n(&nbx_pml_counters[worker].values[index], __ATOMIC_RELAXED);
     }
     return sum;
 }

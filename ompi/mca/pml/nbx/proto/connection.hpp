@@ -10,6 +10,7 @@
 #include "ompi/mca/pml/nbx/wire/send_queue.hpp"
 #include "opal/mca/common/nbx/shm/split_copy.hpp"
 
+#include <atomic>
 #include <functional>
 #include <list>
 #include <unordered_map>
@@ -39,7 +40,12 @@ public:
         std::vector<Connection *> busy{};          // the connections that need progress()
         bool depends_on_ucx = false;
 
-        void count(nbx_pml_counter_t counter) const noexcept { ++counters.values[counter]; }
+        // The worker lock keeps writers apart, but MPI_T reads without it.
+        void count(nbx_pml_counter_t counter) const noexcept
+        {
+            const std::atomic_ref value{counters.values[counter]};
+            value.store(value.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        }
         // Makes each later poll include UCX. Most skip it while all traffic is in shared memory.
         void depend_on_ucx() noexcept { worker.count_ucx_user(std::exchange(depends_on_ucx, true) ? 0 : 1); }
         // The progress thread has no context on any device.
